@@ -1,14 +1,17 @@
 """People who do not exist, drawn from a morphable model, for demonstrations and tests."""
 
+from functools import cache
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from crosspose._arrays import Array, whole_number
 from crosspose.filters import gaussian_blur
 from crosspose.morphable.camera import Camera
 from crosspose.morphable.model import MorphableModel
-from crosspose.morphable.renderer import Light, render, sample_texture
+from crosspose.morphable.renderer import Light, render
+from crosspose.warping import sample
 
 _SIDE = 512  # of a person's colour map
 _SPREAD = 0.8  # of the coefficients: the model's far tails are caricatures
@@ -30,9 +33,10 @@ class RenderedPerson:
         self.vertices = self.model.shape(self.coefficients)
         self.uv = albedo.uv
         colouring = albedo.texture(_SPREAD * random.standard_normal(len(albedo.basis)).clip(-2, 2))
-        places = (np.indices((_SIDE, _SIDE), np.float32)[::-1].transpose(1, 2, 0) + 0.5) / _SIDE
-        detail = _detail(random, places, self.model.landmark_map(68).blend(self.uv))
-        self.texture = sample_texture(colouring, places) * (_EXPOSURE * detail[..., None])
+        detail = _EXPOSURE * _detail(random, self.model.landmark_map(68).blend(self.uv))
+        self.texture = sample(colouring, _texels(*colouring.shape[:2]))
+        for channel in self.texture.transpose(2, 0, 1):
+            channel *= detail
 
     def camera(self, yaw: float = 0, pitch: float = 0, roll: float = 0, side: int = 320) -> Camera:
         """The camera of `photo`."""
@@ -73,18 +77,31 @@ class RenderedPerson:
         return camera.project(self.model.landmark_map(count).blend(self.vertices))
 
 
-def _detail(random: np.random.Generator, places: Array, landmarks: Array) -> Array:
+@cache
+def _texels(rows: int, cols: int) -> Array:
+    """Where each pixel of a person's map lies in a map of another size."""
+    places = (np.indices((_SIDE, _SIDE), np.float32)[::-1].transpose(1, 2, 0) + 0.5) / _SIDE
+    return np.ascontiguousarray(places * np.array([cols, rows], np.float32) - 0.5)
+
+
+def _detail(random: np.random.Generator, landmarks: Array) -> Array:
     """A factor on the smooth albedo. Without it there would be little to tell people by."""
     shade = np.zeros((_SIDE, _SIDE), np.float32)
     for sigma, strength in (1, 0.015), (2.5, 0.02), (6, 0.02):
         noise = gaussian_blur(random.standard_normal(shade.shape, np.float32), sigma)
-        shade += noise * (strength / noise.std())
+        noise *= strength / noise.std()
+        shade += noise
 
-    def darken(center: Array, radius: float, depth: float) -> None:
-        x, y = (center * _SIDE).astype(int)
-        near = np.s_[max(y - 16, 0) : y + 17, max(x - 16, 0) : x + 17]
-        distance = np.linalg.norm(places[near] - center, axis=-1) * _SIDE
-        shade[near] -= depth * np.exp(-((distance / radius) ** 4))
+    def darken(centers: ArrayLike, radius: float, depth: float) -> None:
+        spots = np.reshape(centers, (-1, 2, 1)) * _SIDE
+        reach = round(2.2 * radius)
+        near = (spots.astype(int) + np.arange(-reach, reach + 1)).clip(0, _SIDE - 1)
+        squares = (((near + 0.5 - spots) / radius) ** 2).astype(np.float32)
+        amounts = depth * np.exp(
+            -(np.minimum(squares[:, 0, None] + squares[:, 1, :, None], 8) ** 2)
+        )
+        places = near[:, 0, None] + _SIDE * near[:, 1, :, None]
+        np.subtract.at(shade.reshape(-1), places.ravel(), amounts.ravel())
 
     for _ in range(random.integers(5, 16)):  # moles and freckles
         place = random.uniform(landmarks.min(axis=0), landmarks.max(axis=0))
@@ -96,8 +113,7 @@ def _detail(random: np.random.Generator, places: Array, landmarks: Array) -> Arr
         along = random.uniform(0, 4, 250)
         x, y = landmarks[brow].T
         hairs = np.column_stack([np.interp(along, range(5), axis) for axis in (x, y + drop)])
-        for hair in hairs + random.normal(0, thickness, hairs.shape):
-            darken(hair, 1.3, darkness)
+        darken(hairs + random.normal(0, thickness, hairs.shape), 1.3, darkness)
 
     for eye in _EYES:  # the mean of many irises is a blur
         center = landmarks[eye].mean(axis=0)
