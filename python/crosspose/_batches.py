@@ -3,24 +3,33 @@
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from itertools import chain, islice
 from typing import TypeVar
 
-from crosspose.runtime import thread_count
+from crosspose import _core
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 
 def threaded_map(job: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
-    """Results in order. Few are under way at once, so memory stays flat and a stop is quick."""
-    if (threads := thread_count()) == 1:
-        yield from map(job, items)
+    """Results in order. Few are under way at once, so memory stays flat and a stop is quick.
+
+    The workers' kernels start no threads of their own. A lone item's kernels may.
+    """
+    rest = iter(items)
+    first = list(islice(rest, 2))
+    if (threads := _core.thread_count()) == 1 or len(first) < 2:
+        yield from map(job, chain(first, rest))
         return
-    with ThreadPoolExecutor(threads) as pool:
+    pool = ThreadPoolExecutor(threads, initializer=_core.keep_to_this_thread)
+    try:
         waiting: deque[Future[Result]] = deque()
-        for item in items:
+        for item in chain(first, rest):
             waiting.append(pool.submit(job, item))
             if len(waiting) > 2 * threads:
                 yield waiting.popleft().result()
         while waiting:
             yield waiting.popleft().result()
+    finally:
+        pool.shutdown(cancel_futures=True)

@@ -10,10 +10,14 @@ def instruction_set() -> str:
 
 
 def thread_count() -> int:
-    """The most threads that one call may use."""
+    """The most threads that one call may use.
+
+    It is the count last set, else ``CROSSPOSE_THREADS``, else the number of cores in the CPU
+    affinity, but at most ``OMP_NUM_THREADS``, which joblib and Dask set in their workers.
+    """
     return _core.thread_count()
 
 
 def set_thread_count(count: int | None) -> None:
-    """Limit the threads per call. ``None`` restores ``CROSSPOSE_THREADS`` or the CPU affinity."""
+    """Set the threads per call, for the whole process. ``None`` restores the default."""
     _core.set_thread_count(0 if count is None else whole_number(count, "count", 1, 4096))

@@ -6,10 +6,19 @@
 
 namespace crosspose {
 
-// The count last set, else CROSSPOSE_THREADS, else the cores that this process may run on.
+// The count last set, else CROSSPOSE_THREADS, else the cores that this process may run on, but at
+// most OMP_NUM_THREADS, which process pools set in their workers. 1 after keep_to_this_thread().
 int thread_count();
 // 0 restores the default.
 void set_thread_count(int count);
+// For the workers of a caller's own pool: no later call from this thread starts others.
+void keep_to_this_thread();
+
+// Long work calls `check` about ten times a second, on any of its threads, and ends with whatever
+// that throws. Null, the default, turns it off.
+void set_interrupt_check(void (*check)());
+// For each round of a long loop; parallel_for does it by itself. Costs one reading of the clock.
+void stop_if_interrupted();
 
 // Runs task(0) ... task(count - 1) and rethrows the first exception. `task_cost` is a rough time
 // per task in nanoseconds: short jobs and nested calls stay on the calling thread.
