@@ -1,6 +1,6 @@
-"""The 3D models' speed beside eos, and their accuracy.
+"""The 3D models' accuracy.
 
-    python bench/morphable.py speed|fit|backdrop|registration|recognition DATA_FOLDER
+    python bench/morphable.py fit|backdrop|registration|recognition DATA_FOLDER
 
 DATA_FOLDER holds london/, models/ and scans/. No London person is tested on an albedo that was
 learned from them.
@@ -9,7 +9,6 @@ learned from them.
 import itertools
 import sys
 import time
-from functools import partial
 from pathlib import Path
 
 import timing
@@ -20,11 +19,10 @@ sys.path.append(str(Path(__file__).parents[1] / "tests"))
 import numpy as np
 
 import unseen_faces as unseen
-from crosspose import Recognizer, morphable, runtime
+from crosspose import Recognizer, morphable
 from crosspose.illumination import METHODS
 from crosspose.images import load_image
 from crosspose.landmarks import find_faces
-from crosspose.landmarks.schemes import from_mesh
 from crosspose.morphable import fit, fit_image
 
 VIEWS = "neutral_front", "neutral_left_3quarter", "neutral_right_3quarter"
@@ -38,65 +36,6 @@ def london_folds(data: Path, normalizers: list[str]):
     halves = people[: len(people) // 2], people[len(people) // 2 :]
     for known, new in halves, halves[::-1]:
         yield morphable.build_albedo(known, normalizers=normalizers), new
-
-
-def eos_pipeline(data: Path, photo: np.ndarray, points: np.ndarray):
-    import eos
-
-    folder = data / "models/surrey"
-    shapes = eos.morphablemodel.load_model(str(folder / "sfm_shape_3448.bin"))
-    mean = shapes.get_shape_model().get_mean()
-    # Its fit insists on expressions, so it gets the cheapest: one that is all but nothing.
-    still = [eos.morphablemodel.Blendshape("still", 1e-6 * mean)]
-    model = eos.morphablemodel.MorphableModel(
-        shapes.get_shape_model(),
-        still,
-        shapes.get_color_model(),
-        None,
-        shapes.get_texture_coordinates(),
-    )
-    mapper = eos.core.LandmarkMapper(str(folder / "ibug_to_sfm.txt"))
-    marks = [eos.core.Landmark(str(k + 1), point) for k, point in enumerate(points)]
-    rgba = np.dstack([photo, np.full(photo.shape[:2], 255, np.uint8)])
-
-    def run():
-        mesh, pose, *_ = eos.fitting.fit_shape_and_pose(model, marks, mapper, *photo.shape[1::-1])
-        return eos.render.extract_texture(mesh, pose, rgba)
-
-    return run
-
-
-def speed(data: Path) -> None:
-    photo = load_image(data / "london" / VIEWS[1] / "001_02.jpg")
-    points = from_mesh(find_faces(photo)[0].landmarks, 68)
-    large, small = photo.repeat(6, 0).repeat(6, 1), np.ascontiguousarray(photo[::3, ::3])
-
-    def paper(image, landmarks, normalizer="ssr"):
-        return morphable.normalize_pose_and_light(
-            fit_image(image, landmarks, normalizer=normalizer)
-        )
-
-    contenders = {
-        "eos: fit and texture": eos_pipeline(data, photo, points),
-        "fit_image": partial(fit_image, photo, points),
-        "+ normalize_pose_and_light": partial(paper, photo, points),
-        "  with tt": partial(paper, photo, points, "tt"),
-        "  180 x 180 photo": partial(paper, small, points / 3),
-        "  3240 x 3240 photo": partial(paper, large, 6 * points + 2.5),
-        "+ normalize_pose (colour)": lambda: morphable.normalize_pose(
-            photo, fit_image(photo, points)
-        ),
-    }
-    texture = contenders["eos: fit and texture"]()
-    theirs = np.median(texture[texture[..., 3] > 0][:, :3], axis=0)
-    view = contenders["+ normalize_pose (colour)"]()
-    if np.abs(np.median(view.pixels[view.visibility > 0], axis=0) - theirs).max() > 15:
-        raise SystemExit("the two disagree on the colour of the face")
-    print(f"one thread, {runtime.instruction_set()}, {timing.processor()}")
-    times = timing.race(contenders, 1)
-    for name, seconds in times.items():
-        ratio = times["eos: fit and texture"] / seconds
-        print(f"{name:28}{timing.duration(seconds):>10}{ratio:7.1f}x")
 
 
 def fit_accuracy(data: Path) -> None:
@@ -179,7 +118,6 @@ def recognition(data: Path) -> None:
 
 if __name__ == "__main__":
     parts = {
-        "speed": speed,
         "fit": fit_accuracy,
         "backdrop": backdrop,
         "registration": registration,
