@@ -1,54 +1,92 @@
-"""Atomic writes, and the versioned ``.npz`` archives that models are saved in."""
+"""Bounded reads, atomic writes, and the versioned ``.npz`` archives that models are saved in."""
 
 import itertools
+import math
 import os
 import secrets
+import stat
 import zipfile
-import zlib
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache
 from importlib.resources import files
 from pathlib import Path
 from typing import Any, BinaryIO
+from zipfile import ZIP_DEFLATED, ZIP_STORED
 
 import numpy as np
+from numpy.lib import format as npy
 
 from crosspose._arrays import Array
 
 FilePath = str | os.PathLike[str]
-# What reading a broken archive raises.
-DAMAGE = KeyError, ValueError, TypeError, EOFError, zipfile.BadZipFile, zlib.error
+# An archive may expand to this size, or to this many times its own: so no real model is too large.
+MAX_ARCHIVE_BYTES, MAX_EXPANSION = 10**9, 50
+
+
+def check_size(name: object, size: int, most_bytes: int) -> None:
+    if size > most_bytes:
+        raise ValueError(f"{name} is larger than the limit of {most_bytes // 10**6:,} MB")
+
+
+def read_bytes(path: FilePath, most_bytes: int) -> bytes:
+    with Path(path).open("rb") as file:
+        check_size(path, size := os.fstat(file.fileno()).st_size, most_bytes)
+        content = file.read() if size else file.read(most_bytes + 1)  # a pipe has no size
+    check_size(path, len(content), most_bytes)
+    return content
 
 
 @contextmanager
 def replacing(path: FilePath) -> Iterator[BinaryIO]:
-    """A file that takes the place of ``path`` only once it is complete."""
+    """A file that takes the place of ``path``, and its permissions, only once it is complete.
+
+    A link at ``path`` is replaced, and what it points to is left alone.
+    """
     path = Path(path)
-    partial = path.with_name(f".{secrets.token_hex(8)}.partial")
-    try:
+    if path.exists() and not path.is_file():
+        raise ValueError(f"{path} is a folder or a device, not a file to write")
+    with _partial(path) as partial:
         with partial.open("xb") as file:
+            with suppress(OSError):  # it is new, or the disk keeps no permissions
+                partial.chmod(stat.S_IMODE(path.stat().st_mode))
             yield file
-            file.flush()
-            os.fsync(file.fileno())
+            _flush(file)
         partial.replace(path)
-    except OSError as error:
-        if error.filename == str(partial):
-            raise OSError(error.errno, error.strerror, str(path)) from None
-        raise
-    finally:
-        partial.unlink(missing_ok=True)
 
 
 def write_new(path: Path, content: bytes) -> Path:
     """Write to ``path`` or, if that is taken, to the first free one of ``name-2``, ``name-3``..."""
-    for number in itertools.count(1):
-        free = path.with_stem(f"{path.stem}-{number}") if number > 1 else path
-        if not os.path.lexists(free):
-            break
-    with replacing(free) as file:
-        file.write(content)
-    return free
+    with _partial(path) as partial:
+        with partial.open("xb") as file:
+            file.write(content)
+            _flush(file)
+        for number in itertools.count(1):
+            free = path.with_stem(f"{path.stem}-{number}") if number > 1 else path
+            with suppress(FileExistsError):
+                free.touch(exist_ok=False)  # claims the name, even against another process
+                break
+        return partial.replace(free)
+
+
+@contextmanager
+def _partial(path: Path) -> Iterator[Path]:
+    """A hidden name beside ``path``, which no message mentions and no failure leaves behind."""
+    partial = path.parent / f".{secrets.token_hex(8)}.partial"
+    try:
+        yield partial
+    except OSError as error:
+        if error.errno and error.filename in (None, str(partial)):
+            raise OSError(error.errno, error.strerror, str(path)) from None
+        raise
+    finally:
+        with suppress(OSError):
+            partial.unlink()
+
+
+def _flush(file: BinaryIO) -> None:
+    file.flush()
+    os.fsync(file.fileno())
 
 
 @cache
@@ -64,17 +102,71 @@ def save_archive(path: FilePath, kind: str, version: int, arrays: Mapping[str, A
 
 @contextmanager
 def open_archive(path: FilePath, kind: str, newest: int) -> Iterator[Mapping[str, Array]]:
-    """The arrays of a file from `save_archive`, each read on demand. Nothing is unpickled.
+    """`open_arrays` for a file from `save_archive`."""
+    with open_arrays(path, kind) as archive:
+        if (found := str(archive["format"])) != kind:
+            raise ValueError(f"it holds a {found[:80]}")
+        if (version := int(archive["format_version"])) > newest:
+            raise ValueError(f"its format version {version} needs a newer crosspose")
+        yield archive
+
+
+@contextmanager
+def open_arrays(path: FilePath, kind: str) -> Iterator[Mapping[str, Array]]:
+    """The arrays of an ``.npz`` file, each read on demand. Nothing is unpickled.
 
     Damage that shows while the block reads them is a ``ValueError`` that names the file.
     """
     with Path(path).open("rb") as file:
         try:
-            with np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
-                if (found := str(archive["format"])) != kind:
-                    raise ValueError(f"it holds a {found}")
-                if (version := int(archive["format_version"])) > newest:
-                    raise ValueError(f"its format version {version} needs a newer crosspose")
-                yield archive
-        except DAMAGE as error:
-            raise ValueError(f"cannot read {path} as a {kind}: {error}") from error
+            yield _Arrays(file)
+        except (ValueError, TypeError, LookupError, OverflowError) as error:
+            problem = f"it lacks {error}" if isinstance(error, KeyError) else error
+            raise ValueError(f"cannot read {path} as a {kind}: {problem}") from error
+
+
+class _Arrays(Mapping[str, Array]):
+    """NumPy's own reader allocates whatever a file claims to hold."""
+
+    def __init__(self, file: BinaryIO) -> None:
+        with _any_damage():
+            self._zip = zipfile.ZipFile(file)
+        members = self._zip.infolist()
+        # zipfile expands the other methods without a bound.
+        if {member.compress_type for member in members} - {ZIP_STORED, ZIP_DEFLATED}:
+            raise ValueError("it is not compressed as NumPy does it")
+        most = max(MAX_ARCHIVE_BYTES, MAX_EXPANSION * os.fstat(file.fileno()).st_size)
+        check_size("its content", sum(member.file_size for member in members), most)
+        self._members = {m.filename[:-4]: m for m in members if m.filename.endswith(".npy")}
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._members)
+
+    def __len__(self) -> int:
+        return len(self._members)
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._members
+
+    def __getitem__(self, name: str) -> Array:
+        member = self._members[name]
+        with _any_damage(), self._zip.open(member) as file:
+            first_version = npy.read_magic(file) == (1, 0)
+            header = npy.read_array_header_1_0 if first_version else npy.read_array_header_2_0
+            shape, _, dtype = header(file)
+            # Items of no size, or rows of no items, would be free to claim and costly to walk.
+            claimed = math.prod(shape) * max(dtype.itemsize, 1)
+            if claimed > member.file_size or math.prod(filter(None, shape)) > MAX_ARCHIVE_BYTES:
+                raise ValueError(f"{name} is shorter than it claims")
+            file.seek(0)
+            return npy.read_array(file, allow_pickle=False)
+
+
+@contextmanager
+def _any_damage() -> Iterator[None]:
+    try:
+        yield
+    except MemoryError:
+        raise
+    except Exception as error:  # zipfile, zlib and NumPy raise many types for damaged files
+        raise ValueError(str(error) or "it is cut short") from error

@@ -10,7 +10,7 @@ from crosspose.datasets.sample import Sample
 from crosspose.images import SUFFIXES
 
 PHOTO_SUFFIXES = {suffix for suffixes in SUFFIXES.values() for suffix in suffixes}
-_CLUTTER = {"__MACOSX", "@eaDir", "$RECYCLE.BIN"}
+_CLUTTER = {"__MACOSX", "@eaDir", "$RECYCLE.BIN", "System Volume Information", "lost+found"}
 _CAMERA_NAME = re.compile(
     r"(_?(img|dsc[a-z]?|pxl|mvimg|gopr|image|photo|win)[-_ ]?e?\d|screen ?shot|whatsapp image)",
     re.IGNORECASE,
@@ -25,17 +25,42 @@ def photos_in(folder: FilePath) -> Iterator[str]:
     return files_in(folder, PHOTO_SUFFIXES)
 
 
-def files_in(folder: FilePath, suffixes: Container[str]) -> Iterator[str]:
-    """As `photos_in`, for any lower-case suffixes."""
-    paths = _walk(os.fspath(folder), frozenset())
-    return (path for path in paths if Path(path).suffix.lower() in suffixes)
+def files_in(
+    folder: FilePath, suffixes: Container[str], *, with_closed: bool = False
+) -> Iterator[str]:
+    """As `photos_in`, for any lower-case suffixes.
+
+    ``with_closed`` gives a subfolder that may not be listed as if it were a file, so that a batch
+    reports it and goes on.
+    """
+
+    def walk(folder: str, above: frozenset[Path]) -> Iterator[str]:
+        if (place := Path(folder).resolve()) in above:
+            return
+        try:
+            entries = _entries(folder)
+        except PermissionError:
+            if not (above and with_closed):
+                raise
+            yield folder
+            return
+        for name, is_folder in entries:
+            path = os.path.join(folder, name)  # noqa: PTH118, which would respell the folder
+            if is_folder:
+                yield from walk(path, above | {place})
+            elif Path(name).suffix.lower() in suffixes:
+                yield path
+
+    return walk(os.fspath(folder), frozenset())
 
 
 def labelled_photos(source: FilePath) -> list[Sample]:
     """A folder's ``NAME.jpg`` and ``NAME/any.jpg`` photos, or the one photo ``NAME.jpg``."""
-    root = Path(source)
+    return list(each_labelled_photo(Path(source)))
+
+
+def each_labelled_photo(root: Path) -> Iterator[Sample]:
     root.stat()  # a mistyped folder is not a photo to try
-    samples = []
     for path in map(Path, photos_in(root)) if root.is_dir() else [root]:
         parts = path.relative_to(root).parts
         if len(parts) <= 1 and _CAMERA_NAME.match(path.name):
@@ -43,19 +68,15 @@ def labelled_photos(source: FilePath) -> list[Sample]:
                 f"{path} is named by a camera, not after a person: give the name, or keep each "
                 "person's photos in a subfolder with their name"
             )
-        samples.append(Sample(path, parts[0] if len(parts) > 1 else path.stem))
-    return samples
+        yield Sample(path, parts[0] if len(parts) > 1 else path.stem)
 
 
-def _walk(folder: str, above: frozenset[Path]) -> Iterator[str]:
-    if (place := Path(folder).resolve()) in above:
-        return
+def _entries(folder: str) -> list[tuple[str, bool]]:
+    """Sorted names, and which are folders. A broken link stays, to be reported; a pipe does not."""
     with os.scandir(folder) as listing:
-        entries = sorted(listing, key=lambda entry: entry.name)
-    for entry in entries:
-        if entry.name.startswith(".") or entry.name in _CLUTTER:
-            continue
-        if entry.is_dir():
-            yield from _walk(entry.path, above | {place})
-        else:
-            yield entry.path
+        return sorted(
+            (entry.name, os.path.isdir(entry) if entry.is_symlink() else entry.is_dir())  # noqa: PTH112
+            for entry in listing
+            if not entry.name.startswith(".") and entry.name not in _CLUTTER
+            if entry.is_symlink() or entry.is_file() or entry.is_dir()
+        )

@@ -6,7 +6,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from crosspose.datasets.table import read_table
+from crosspose._tables import table, text_lines
+from crosspose.datasets.manifest import MAX_MANIFEST_BYTES
 
 Columns = dict[str, str]
 
@@ -65,13 +66,14 @@ def _london(found: Columns) -> Columns:
 
 def _london_people(folder: Path) -> dict[str, Columns]:
     names = {"face_age": "age", "face_gender": "gender", "face_eth": "ethnicity"}
-
-    def person(row: Columns) -> tuple[str, Columns]:
+    if not (path := folder / "london_faces_info.csv").exists():
+        return {}
+    with text_lines(path, MAX_MANIFEST_BYTES) as lines:
         # A spreadsheet drops the leading zeros.
-        return row["face_id"].zfill(3), {new: row[old] for old, new in names.items() if old in row}
-
-    table = folder / "london_faces_info.csv"
-    return dict(read_table(table, {"face_id": ["face_id"]}, person)) if table.exists() else {}
+        return {
+            row["face_id"].zfill(3): {new: row[old] for old, new in names.items() if old in row}
+            for _, row in table(lines, {"face_id": ["face_id"]}).rows
+        }
 
 
 def _pointing04(found: Columns) -> Columns:

@@ -13,11 +13,11 @@ from crosspose.datasets.folders import PHOTO_SUFFIXES, files_in, labelled_photos
 from crosspose.datasets.layouts import LAYOUTS, Layout
 from crosspose.datasets.manifest import read_manifest
 from crosspose.datasets.sample import Sample, Where
+from crosspose.landmarks.files import READERS
 
 RENDERED_MARKER = "RENDERED.txt"  # in a folder whose faces are not the real set's
 RENDERED = "People rendered by crosspose, who do not exist"
 _ENDING = rf"(?:{'|'.join(map(re.escape, PHOTO_SUFFIXES))})(?:\.bz2)?$"
-_LANDMARK_SUFFIXES = ".pts", ".tem", ".csv"
 
 
 def load(
@@ -36,6 +36,8 @@ def load(
     """
     root = Path(source)
     known = None if layout is None else one_of(layout, "layout", LAYOUTS)
+    if root.suffix.lower() in PHOTO_SUFFIXES and not root.is_dir():
+        raise ValueError(f"{source} is one photo: give a folder or a CSV manifest")
     if not root.is_dir():
         samples = iter(read_manifest(root))
     elif known or pattern:
@@ -57,8 +59,8 @@ def _named(root: Path, layout: Layout | None, pattern: str | None) -> Iterator[S
     text = pattern or (layout.pattern if layout else "")
     try:
         ending = re.compile(f"(?:^|/)(?:{text}){_ENDING}", re.IGNORECASE)
-    except re.error as error:
-        raise ValueError(f"pattern is not a regular expression: {error.msg}") from None
+    except (re.error, OverflowError) as error:
+        raise ValueError(f"pattern is not a regular expression: {error.args[0]}") from None
     needed = re.compile(layout.pattern).groupindex if layout else ["person"]
     if missing := [name for name in needed if name not in ending.groupindex]:
         raise ValueError(f"pattern must have a group (?P<{missing[0]}>...)")
@@ -70,13 +72,16 @@ def _named(root: Path, layout: Layout | None, pattern: str | None) -> Iterator[S
         if found := ending.search(path.absolute().as_posix()):
             columns = found.groupdict("")
             person = columns.pop("person")
-            columns |= layout.derive(columns) if layout else {}
+            try:
+                columns |= layout.derive(columns) if layout else {}
+            except (KeyError, ValueError, OverflowError) as error:
+                raise ValueError(f"{path} does not fit the layout: {error}") from error
             yield Sample(path, person, columns | people.get(person, {}) | origin)
 
 
 def _with_landmarks(samples: list[Sample], photos: Path, folder: Path) -> list[Sample]:
     """A photo's file lies at the same place in ``folder``, or directly in it."""
-    files = {path.with_suffix(""): path for path in map(Path, files_in(folder, _LANDMARK_SUFFIXES))}
+    files = {path.with_suffix(""): path for path in map(Path, files_in(folder, READERS))}
     stems = [Path(str(sample.path).removesuffix(".bz2")).with_suffix("") for sample in samples]
     namesakes = Counter(stem.name for stem in stems)
     marked = []

@@ -39,7 +39,8 @@ def render_population(
     marker.parent.mkdir(parents=True, exist_ok=True)
     if not marker.exists() and any(marker.parent.iterdir()):
         raise ValueError(f"{folder} holds other files: render into an empty folder")
-    marker.write_text(f"{RENDERED}.\n")
+    with replacing(marker) as file:
+        file.write(f"{RENDERED}.\n".encode())
     for number in people:
         person = RenderedPerson(whole_number(number, "a person's number", 1, 999))
         errors = np.random.default_rng([number, 1]).normal(0, _POSE_ERROR, 3)

@@ -1,17 +1,18 @@
 """One photo of a known person, and the choice of photos by their columns."""
 
-import math
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
 
-from crosspose._arrays import Array
+from crosspose._arrays import Array, finite
+from crosspose._tables import plain_numbers
 from crosspose.landmarks import read_landmarks
 
 # For each column, the value or values that it must have.
 Where = Mapping[str, str | Collection[str]]
+ANGLES = "yaw", "pitch"
 _FIVE_OF_189 = [[0, 0], [1, 1], [54, 60], [87, 87], [93, 93]]  # pupils, nose tip, mouth corners
 
 
@@ -45,9 +46,8 @@ class Sample:
         """The nominal yaw and pitch in degrees, if the yaw is known."""
         if not self.get("yaw"):
             return None
-        yaw, pitch = (
-            number(self.get(name) or "0", f"the {name} of {self.path}") for name in ("yaw", "pitch")
-        )
+        cells = {f"the {name} of {self.path}": self.get(name) or "0" for name in ANGLES}
+        yaw, pitch = finite([*map(float, plain_numbers(cells))], "yaw and pitch", (2,)).tolist()
         return yaw, pitch
 
     def points(self) -> Array | None:
@@ -56,13 +56,3 @@ class Sample:
             return None if self.landmarks is None else np.array(self.landmarks, float)
         points = read_landmarks(self.landmarks)
         return points[_FIVE_OF_189].mean(axis=1) if len(points) == 189 else points
-
-
-def number(text: str, name: str) -> float:
-    try:
-        value = float(text.replace("\N{MINUS SIGN}", "-"))
-    except ValueError:
-        value = math.nan
-    if not math.isfinite(value):
-        raise ValueError(f"{name} must be a plain number such as -22.5, not {text!r}")
-    return value

@@ -11,10 +11,11 @@ import joblib
 
 from crosspose._arrays import whole_number
 from crosspose._extras import extra
+from crosspose._files import read_bytes
 from crosspose.datasets import Sample
 from crosspose.errors import FaceError, ImageError
 from crosspose.evaluation.cache import Cache, digest, finder_version
-from crosspose.evaluation.pictures import Picture
+from crosspose.evaluation.pictures import MAX_PHOTO_BYTES, Picture
 from crosspose.runtime import set_thread_count
 
 Job = Callable[[Picture], bytes]  # raises FaceError if the photo has no face that it can use
@@ -135,9 +136,9 @@ class Batches:
 
     def _read(self, sample: Sample) -> bytes:
         try:
-            return sample.path.read_bytes()
-        except OSError as error:
-            self.errors[sample] = error.strerror or str(error)
+            return read_bytes(sample.path, MAX_PHOTO_BYTES)
+        except (OSError, ValueError) as error:
+            self.errors[sample] = getattr(error, "strerror", None) or str(error)
             return b""
 
 

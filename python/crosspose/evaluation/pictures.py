@@ -9,6 +9,7 @@ import numpy as np
 from PIL import Image
 
 from crosspose._arrays import Array
+from crosspose._files import check_size
 from crosspose.datasets import Sample
 from crosspose.errors import FaceError, ImageError
 from crosspose.images import decode_image
@@ -16,6 +17,8 @@ from crosspose.landmarks import find_faces
 from crosspose.recognizer import Face
 from crosspose.recognizer.faces import NO_FACE, faces_in
 from crosspose.warping import Photo
+
+MAX_PHOTO_BYTES, MAX_EXPANDED_BYTES = 2 * 10**9, 100 * 10**6
 
 
 @dataclass
@@ -52,5 +55,15 @@ class Picture:
 
     @cached_property
     def _original(self) -> Array:
-        file = io.BytesIO(self.content)
-        return decode_image(bz2.open(file) if self.sample.path.suffix.lower() == ".bz2" else file)
+        packed = self.sample.path.suffix.lower() == ".bz2"
+        return decode_image(io.BytesIO(_expanded(self.content) if packed else self.content))
+
+
+def _expanded(content: bytes) -> bytes:
+    try:
+        with bz2.open(io.BytesIO(content)) as file:
+            expanded = file.read(MAX_EXPANDED_BYTES + 1)
+        check_size("its content", len(expanded), MAX_EXPANDED_BYTES)
+        return expanded
+    except (OSError, EOFError, ValueError) as error:
+        raise ImageError(f"the bzip2 file cannot be read: {error}") from error

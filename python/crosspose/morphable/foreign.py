@@ -1,6 +1,5 @@
 """Other people's shape models, made ready for fitting."""
 
-import io
 import struct
 from dataclasses import replace
 from pathlib import Path
@@ -9,8 +8,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from crosspose._arrays import Array, one_of
-from crosspose._files import DAMAGE, FilePath
-from crosspose.morphable.mesh import Mesh
+from crosspose._files import FilePath, open_arrays, read_bytes
+from crosspose.morphable.mesh import MAX_MESH_BYTES, Mesh
 from crosspose.morphable.model import LandmarkMap, MorphableModel
 from crosspose.morphable.rasterizer import vertex_normals
 from crosspose.morphable.regions import exposed_triangles
@@ -60,17 +59,26 @@ def read_shapes(path: FilePath) -> tuple[Array, Array, Array]:
     That is an ``.npz`` of ``mean``, ``basis`` and ``triangles``, or a ``.bin`` of the library
     eos, such as the Surrey Face Model.
     """
-    data = Path(path).read_bytes()
-    read = one_of(Path(path).suffix, f"the suffix of {path}", {".npz": _arrays, ".bin": _eos})
+    readers = {".npz": _read_arrays, ".bin": _read_eos}
+    return one_of(Path(path).suffix, f"the suffix of {path}", readers)(path)
+
+
+def _read_arrays(path: FilePath) -> tuple[Array, Array, Array]:
+    with open_arrays(path, "shape model") as arrays:
+        return _checked(arrays["mean"], arrays["basis"], arrays["triangles"])
+
+
+def _read_eos(path: FilePath) -> tuple[Array, Array, Array]:
+    data = read_bytes(path, MAX_MESH_BYTES)
     try:
-        return read(data)
-    except (struct.error, OverflowError, *DAMAGE) as error:
+        return _checked(*_eos(data))
+    except (struct.error, OverflowError, ValueError) as error:
         raise ValueError(f"cannot read {path} as a shape model: {error}") from error
 
 
-def _arrays(data: bytes) -> tuple[Array, Array, Array]:
-    with np.lib.npyio.NpzFile(io.BytesIO(data), allow_pickle=False) as arrays:
-        return arrays["mean"], arrays["basis"], arrays["triangles"]
+def _checked(mean: Array, basis: Array, triangles: Array) -> tuple[Array, Array, Array]:
+    MorphableModel(mean, basis, triangles)
+    return mean, basis, triangles
 
 
 def _eos(data: bytes) -> tuple[Array, Array, Array]:
@@ -86,5 +94,8 @@ def _eos(data: bytes) -> tuple[Array, Array, Array]:
     (count,) = struct.unpack_from("<Q", data, offset)
     triangles = np.frombuffer(data, "<i4", 3 * count, offset + 8).reshape(-1, 3)
     mean, directions, variances = matrices
-    basis = directions * np.sqrt(np.abs(variances.T))
+    if variances.shape != (1, len(directions)):
+        raise ValueError("it must have one variance for each mode")
+    with np.errstate(all="ignore"):  # what is not finite is refused next
+        basis = directions * np.sqrt(np.abs(variances.T))
     return mean.reshape(-1, 3), basis.reshape(len(basis), -1, 3), triangles

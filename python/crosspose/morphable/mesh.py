@@ -1,6 +1,8 @@
 """A coloured triangle mesh, and its files. Reading and writing need the ``meshes`` extra."""
 
 import io
+import json
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,11 +12,12 @@ from PIL import Image
 
 from crosspose._arrays import Array, finite, indices, one_of
 from crosspose._extras import extra
-from crosspose._files import FilePath, replacing
+from crosspose._files import FilePath, read_bytes, replacing
 from crosspose.images import ImageSource, load_image
 from crosspose.morphable.renderer import as_bytes, sample_texture
 
 MESH_SUFFIXES = {".glb": "glb", ".obj": "obj", ".ply": "ply"}
+MAX_MESH_BYTES, MAX_VERTICES, MAX_TRIANGLES = 2 * 10**9, 20 * 10**6, 40 * 10**6
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,10 +57,21 @@ class Mesh:
         file's v then counts from the bottom of that map, as in OBJ.
         """
         trimesh, file_type = extra("trimesh", "meshes"), _file_type(path)
-        Path(path).open("rb").close()  # a missing file is the system's error, as for a photo
+        content = read_bytes(path, MAX_MESH_BYTES)
         picture = None if texture is None else load_image(texture)
         try:
-            mesh = trimesh.load_mesh(Path(path), file_type, process=False)
+            _check_counts(*_announced_counts(content, file_type))
+            del content
+            scene = trimesh.load_scene(Path(path), file_type, process=False)
+            # A small GLB file may place one part very many times.
+            parts = [scene.geometry[scene.graph[node][1]] for node in scene.graph.nodes_geometry]
+            _check_counts(
+                *(
+                    sum(len(getattr(part, name, ())) for part in parts)
+                    for name in ("vertices", "faces")
+                )
+            )
+            mesh = scene.to_mesh()
             if (uv := getattr(mesh.visual, "uv", None)) is None:
                 if picture is not None:
                     raise ValueError("it has no texture coordinates for that texture")
@@ -97,6 +111,28 @@ class Mesh:
             mesh.visual.vertex_colors = as_bytes(colours)
         mesh.export(file, file_type)
         return file.getvalue()
+
+
+def _announced_counts(content: bytes, file_type: str) -> tuple[int, int]:
+    """At least so many vertices and triangles, known long before the file is parsed."""
+    if file_type == "obj":
+        return content.count(b"\nv "), content.count(b"\nf ")
+    if file_type == "ply":
+        counts = dict(
+            re.findall(rb"element (\w+) (\d{1,18})", content[: content.find(b"end_header")])
+        )
+        return int(counts.get(b"vertex", 0)), int(counts.get(b"face", 0))
+    # An accessor needs no bytes behind it: it then stands for zeros.
+    tree = content[20 : 20 + int.from_bytes(content[12:16], "little")]
+    accessors = json.loads(tree).get("accessors", [])
+    return sum(each["count"] for each in accessors if "bufferView" not in each), 0
+
+
+def _check_counts(vertices: int, triangles: int) -> None:
+    if vertices > MAX_VERTICES or triangles > MAX_TRIANGLES:
+        raise ValueError(
+            f"it is past the limit of {MAX_VERTICES:,} vertices or {MAX_TRIANGLES:,} triangles"
+        )
 
 
 def _flipped(uv: ArrayLike) -> Array:
