@@ -1,10 +1,18 @@
 import csv
 import json
 import shutil
+import signal
+import subprocess
+import sys
+import tracemalloc
 
 import numpy as np
 import pytest
 from PIL import Image
+
+from crosspose import cli
+from crosspose.cli.options import is_saved
+from crosspose.cli.sources import labelled, listed_photos
 
 NAMES = ["007", "=1+1", "[red]José"]
 KEYS = ["path", "box", "yaw", "name", "reason", "candidates", "error"]
@@ -33,6 +41,7 @@ def prepared(tmp_path_factory, photo_of, command):
     run = command("enroll", "g.db", "people", cwd=folder)
     assert (run.stdout, run.stderr.count("\n")) == ("", 1)
     assert "4 photos of 3 people" in run.stderr
+    assert "new gallery g.db" in run.stderr
     return folder
 
 
@@ -101,17 +110,36 @@ def test_frontalize_replaces_no_file(command, folder):
         (["enroll", "missing/g.db", "people"], "cannot create"),
         (["enroll", "typo.db", "peeple"], "peeple"),
         (["enroll", "g.db", "new/1.jpg", "--name", " "], "name"),
+        (["enroll", "Ada.jpg", "people"], "gallery comes first"),
+        (["enroll", "g.db", ""], "empty"),
+        (["calibrate", "typo.db"], "no gallery"),
+        (["remove", "typo.db", "007"], "no gallery"),
+        (["frontalize", "new/1.jpg", "-o", "new/1.jpg"], "folder"),
+        (["frontalize", "new/1.jpg", "-o", "front.png"], "folder"),
+        (["demo", "-o", "g.db"], ".png"),
+        (["build-model", "people", "-o", "link.npz"], "exists"),
+        (["train", "people", "-o", "link.npz"], "exists"),
+        (["train", "people", "-o", "g.db", "--replace"], ".npz"),
+        (
+            ["train", "people", "--method", "ab3dmm:model=g.db", "-o", "link.npz", "--replace"],
+            "input",
+        ),
+        (["evaluate", "custom", "people/007.jpg", "--no-cache"], "one photo"),
         (["verify", "new/1.jpg", "new/4 wall.png"], "4 wall.png: no face"),
         (["identify", "g.db", "new", "--method", "best"], "method"),
         (["identify", "g.db", "new", "--method", "new/1.jpg"], "recogniser"),
     ],
 )
-def test_a_mistake_is_one_line_and_changes_nothing(command, folder, arguments, cause):
+def test_a_mistake_is_one_line_and_changes_nothing(monkeypatch, capfd, folder, arguments, cause):
     def contents():
-        return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+        return {path: path.is_file() and path.read_bytes() for path in folder.rglob("*")}
 
+    (folder / "link.npz").symlink_to("g.db")
     before = contents()
-    (line,) = command(*arguments, status=2).stderr.splitlines()
+    monkeypatch.setattr(sys, "argv", ["crosspose", *arguments])
+    with pytest.raises(SystemExit, match="2"):
+        cli.main()
+    (line,) = capfd.readouterr().err.splitlines()
     assert cause in line
     assert contents() == before
 
@@ -119,6 +147,48 @@ def test_a_mistake_is_one_line_and_changes_nothing(command, folder, arguments, c
 def test_two_folders_with_one_file_name_are_not_merged(command, folder):
     shutil.copytree(folder / "people" / NAMES[1], folder / "other")
     assert "both" in command("enroll", "g.db", f"people/{NAMES[1]}", "other", status=2).stderr
+
+
+def test_a_run_without_one_usable_photo_leaves_no_gallery(command, folder):
+    command("enroll", "new.db", "new/4 wall.png", "gone.jpg", "--name", "Ada", status=1)
+    assert not (folder / "new.db").exists()
+
+
+def test_one_rule_tells_a_method_from_a_file(folder):
+    (folder / "pls").touch(), (folder / "ours").touch()
+    assert all(map(is_saved, ["ours", "./pls", "gone.NPZ"]))
+    assert not any(map(is_saved, ["PLS", "best", "cca:ridge=0.1", "ab3dmm:model=head.npz"]))
+
+
+@pytest.mark.parametrize("listing", [listed_photos, labelled])
+def test_folders_are_walked_and_not_held(folder, listing):
+    for person in range(50):
+        (folder / f"many/{person}").mkdir(parents=True)
+        for photo in range(40):
+            (folder / f"many/{person}/{photo}.jpg").touch()
+    list(listing(["many"]))  # the first walk fills Python's own caches
+    tracemalloc.start()
+    count = sum(1 for _ in listing(["many"]))
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert count == 2000
+    assert peak < 25 * count  # a path alone takes over 60 bytes
+
+
+@pytest.mark.parametrize("output", ["table", "csv"])
+def test_results_appear_during_a_batch_and_ctrl_c_ends_it_quietly(output):
+    line = [sys.executable, "-m", "crosspose", "identify", "g.db", *["new/1.jpg"] * 20_000]
+    with subprocess.Popen(
+        [*line, "--format", output],
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    ) as run:
+        assert b"007" in run.stdout.readline() + run.stdout.readline()
+        run.send_signal(signal.SIGINT)
+        rest, messages = run.communicate()
+    assert (run.returncode, messages) == (130, b"")
+    assert rest.count(b"\n") < 10_000
 
 
 def test_demo(command, folder):

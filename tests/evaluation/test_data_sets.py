@@ -176,15 +176,17 @@ def test_landmark_files_are_matched_to_their_photos(shared, tmp_path):
         datasets.load(tmp_path / "set", landmarks=tmp_path / "set")
 
 
-def test_enrolling_takes_a_manifest_s_landmarks(command, photo_of, tmp_path):
+def test_enrolling_and_calibrating_take_a_manifest_s_landmarks(command, photo_of, tmp_path):
     (tmp_path / "two.png").write_bytes(encode_image(np.hstack([photo_of(0), photo_of(1)]), "PNG"))
     person = RenderedPerson(1)
     write_pts(tmp_path / "b.pts", person.landmarks(person.camera()) + np.array([320, 0]))
     (tmp_path / "m.csv").write_text("path,name,landmarks\ntwo.png,B,b.pts\n")
-    command("enroll", tmp_path / "g.db", tmp_path / "m.csv")
-    gallery = Gallery(tmp_path / "g.db")
+    command("enroll", gallery_path := tmp_path / "g.db", tmp_path / "m.csv")
+    gallery = Gallery(gallery_path)
     first, second = (gallery.identify(photo_of(n))[0].candidates[0].score for n in range(2))
     assert second > first
+    # Both faces would be a reason to refuse the photo; one photo is merely too few.
+    assert "two.png" not in command("calibrate", gallery_path, tmp_path / "m.csv", status=2).stderr
 
 
 def listed(*rows):

@@ -2,23 +2,20 @@
 
 import itertools
 import os
-from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
-from typing import Annotated, TypeVar
+from typing import Annotated
 
 import typer
 
 from crosspose import morphable
-from crosspose.cli.terminal import count, each_photo, explain, printable, say, start_networks
+from crosspose.cli.terminal import count, each_photo, printable, reported, say, start_networks
 from crosspose.datasets.folders import files_in, photos_in
 from crosspose.illumination import METHODS
 from crosspose.landmarks import read_landmarks
 from crosspose.morphable import Mesh, MorphableModel, Registration
 from crosspose.morphable.building import fitted_view
 from crosspose.morphable.mesh import MESH_SUFFIXES
-
-Result = TypeVar("Result")
 
 _WORST_REGISTRATION = 1.5  # millimetres
 
@@ -49,18 +46,8 @@ def build_model(
     if not output.parent.is_dir():
         raise ValueError(f"there is no folder {output.parent}")
     start = MorphableModel.load(template) if template else MorphableModel.bundled()
-    names, failed = normalizer or list(METHODS), []
-
-    def sound(
-        label: str, job: Callable[[str], Result], paths: list[str]
-    ) -> Iterator[tuple[str, Result]]:
-        for path, outcome in each_photo(label, job, paths, ImportError):
-            if isinstance(outcome, BaseException):
-                say(f"{path}: {explain(outcome, path)}")
-                failed.append(path)
-            else:
-                yield path, outcome
-
+    names = normalizer or list(METHODS)
+    failed: list[object] = []
     if not data.is_dir():
         if normalizer or template:
             raise ValueError("--normalizer and --template need a folder to learn from")
@@ -68,10 +55,13 @@ def build_model(
         start_networks()
         model = morphable.import_model(*shapes)
     elif scans := list(files_in(data, MESH_SUFFIXES)):
-        found = sound("Registering", partial(_registered, template=start), scans)
-        model = morphable.build_model(itertools.starmap(_reported, found), start, normalizers=names)
+        job = partial(_registered, template=start)
+        found = reported(each_photo("Registering", job, scans, ImportError), failed)
+        model = morphable.build_model(
+            itertools.starmap(_described, found), start, normalizers=names
+        )
     elif photos := list(photos_in(data)):
-        views = sound("Fitting", partial(fitted_view, model=start), photos)
+        views = reported(each_photo("Fitting", partial(fitted_view, model=start), photos), failed)
         people = itertools.groupby(views, lambda pair: Path(pair[0]).relative_to(data).parts[0])
         own_views = ([view for _, view in pairs] for _, pairs in people)
         model = morphable.build_albedo(own_views, start, normalizers=names)
@@ -104,7 +94,7 @@ def _picture_beside(scan: Path) -> Path | None:
     return named[0] if named else None
 
 
-def _reported(path: str, found: Registration) -> Registration:
+def _described(path: str, found: Registration) -> Registration:
     colours = ", no colours" if found.scan.texture is None else ""
     say(f"{path}: {found.error:.2f} mm, {count(found.flipped, 'flipped triangle')}{colours}")
     return found

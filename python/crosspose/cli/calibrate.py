@@ -1,14 +1,13 @@
 """``crosspose calibrate``"""
 
-from collections.abc import Iterator
-from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from crosspose.cli.enroll import labelled
 from crosspose.cli.options import GalleryPath, Method, chosen_recognizer
-from crosspose.cli.terminal import count, each_photo, explain, progress_bar, say
+from crosspose.cli.sources import labelled
+from crosspose.cli.terminal import count, each_photo, progress_bar, reported
+from crosspose.datasets import Sample
 from crosspose.gallery import Gallery
 from crosspose.recognizer import Face
 
@@ -16,7 +15,7 @@ from crosspose.recognizer import Face
 def calibrate(
     gallery: GalleryPath,
     sources: Annotated[
-        list[Path] | None,
+        list[str] | None,
         typer.Argument(
             metavar="[SOURCE...]",
             help="Photos like those to be identified, named as for `enroll`, of enrolled people "
@@ -38,20 +37,14 @@ def calibrate(
             print(f"Threshold {people.threshold:.2f}, the method's own.")
             return
         people.load()
-    failed = []
+    failed: list[object] = []
 
-    def faces() -> Iterator[tuple[str, Face]]:
-        samples = labelled(sources or [])
-        for sample, found in each_photo(
-            "Calibrating", lambda s: people.recognizer.face(s.path), samples
-        ):
-            if isinstance(found, BaseException):
-                say(f"{sample.path}: {explain(found, sample.path)}")
-                failed.append(sample)
-            else:
-                yield sample.person, found
+    def find(sample: Sample) -> Face:
+        return people.recognizer.face(sample.path, sample.points())
 
-    result = people.calibrate(faces() if sources else None, false_accepts)
+    found = reported(each_photo("Calibrating", find, labelled(sources or [])), failed)
+    faces = ((sample.person, face) for sample, face in found)
+    result = people.calibrate(faces if sources else None, false_accepts)
     print(
         f"Threshold {result.threshold:.2f}, from {count(result.photos, 'photo')} of "
         f"{result.people} people: at most {100 * false_accepts:g}% of strangers get a name."

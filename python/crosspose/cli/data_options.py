@@ -53,14 +53,6 @@ def cache_folder(given: Path | None, no_cache: bool) -> Path | None:
     return None if no_cache else given or usual
 
 
-def check_output(path: Path, *suffixes: str) -> None:
-    """Before the long work. The suffix also keeps a photo or a manifest from being replaced."""
-    if path.suffix.lower() not in suffixes or path.is_dir():
-        raise ValueError(f"{path} must be a file whose name ends in {suffixes[0]}")
-    if not os.access(path.parent, os.W_OK):
-        raise ValueError(f"cannot write {path}: its folder is missing or read-only")
-
-
 @contextmanager
 def working(jobs: int | None, scheduler: str | None) -> Iterator[Callable[[str, int, int], None]]:
     """Starts the workers, and gives a function that shows each stage's progress."""

@@ -10,9 +10,10 @@ from PIL import Image, ImageDraw, ImageFont
 
 from crosspose._arrays import Array
 from crosspose._files import write_new
+from crosspose.cli.options import check_output
 from crosspose.cli.terminal import print_table, printable, progress_bar, start_networks
 from crosspose.gallery import Gallery, Identification
-from crosspose.images import encode_image
+from crosspose.images import SUFFIXES, encode_image
 from crosspose.morphable import Light, RenderedPerson
 
 _NOTE = "These faces are rendered from the bundled 3D model. They are not real people."
@@ -35,6 +36,8 @@ def demo(
     ] = Path("crosspose-demo.png"),
 ) -> None:
     """Enrol rendered people from the front, then name them turned and side-lit."""
+    formats = {suffix: name for name in ("PNG", "JPEG", "WEBP") for suffix in SUFFIXES[name]}
+    check_output(output, *formats)
     start_networks()
     names = [f"Person {number + 1}" for number in range(_ENROLLED)] + [None] * _STRANGERS
     people = [RenderedPerson(seed) for seed in range(len(names))]
@@ -58,7 +61,7 @@ def demo(
     print(
         f"{colours.count(_RIGHT)} of {len(colours)} right; {colours.count(_WRONG)} wrongly named."
     )
-    sheet = encode_image(_contact_sheet(header, rows), "PNG")
+    sheet = encode_image(_contact_sheet(header, rows), formats[output.suffix.lower()])
     print(f"Contact sheet: {printable(write_new(output, sheet))}")
 
 

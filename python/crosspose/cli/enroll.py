@@ -1,25 +1,28 @@
 """``crosspose enroll``"""
 
-from pathlib import Path
+from collections import Counter
+from functools import cache
+from itertools import islice
 from typing import Annotated
 
 import typer
 
-from crosspose.cli.options import GalleryPath, Method, chosen_recognizer, listed_photos
-from crosspose.cli.terminal import count, each_photo, explain, say
-from crosspose.datasets import Sample, labelled_photos, read_manifest
-from crosspose.errors import GalleryError
+from crosspose.cli.options import GalleryPath, Method, chosen_recognizer
+from crosspose.cli.sources import TABLE_SUFFIXES, labelled
+from crosspose.cli.terminal import count, each_photo, reported, say
+from crosspose.datasets import Sample
+from crosspose.datasets.folders import PHOTO_SUFFIXES
+from crosspose.errors import FaceError, GalleryError
 from crosspose.gallery import Gallery
 from crosspose.gallery.names import checked_name
 
-_MANIFEST_SUFFIXES = ".csv", ".tsv", ".txt"
 _NAMES_SHOWN = 8
 
 
 def enroll(
     gallery: GalleryPath,
     sources: Annotated[
-        list[Path],
+        list[str],
         typer.Argument(
             metavar="SOURCE...",
             help="NAME.jpg; a folder of those, or with a subfolder per person; or a CSV manifest.",
@@ -32,59 +35,36 @@ def enroll(
     method: Method = "default",
 ) -> None:
     """Add people to a gallery, which is made if it does not exist."""
-    samples = labelled(sources) if name is None else _of_one_person(sources, checked_name(name))
-    added, repeated, failed = [], 0, 0
-    with Gallery(gallery, chosen_recognizer(method)) as people:
+    new = not gallery.expanduser().exists()
+    if new and gallery.suffix.lower() in {*PHOTO_SUFFIXES, *TABLE_SUFFIXES}:
+        raise ValueError(f"the gallery comes first, as in staff.db, and {gallery} is not one")
+    samples = labelled(sources, None if name is None else checked_name(name))
+    recognizer = chosen_recognizer(method)
+    people = cache(lambda: Gallery(gallery, recognizer))  # a new one waits for its first face
+    if not new:
+        people()
 
-        def add(sample: Sample) -> bool:
-            return people.enroll(sample.person, sample.path, sample.points(), face=face)
+    def add(sample: Sample) -> bool:
+        person = checked_name(sample.person)
+        if (found := recognizer.face(sample.path, sample.points(), face)).flaw:
+            raise FaceError(found.flaw)
+        return people().enroll(person, found)
 
-        for sample, outcome in each_photo("Enrolling", add, samples, fatal=GalleryError):
-            if isinstance(outcome, BaseException):
-                say(f"{sample.path}: {explain(outcome, sample.path)}")
-                failed += 1
-            elif outcome:
-                added.append(checked_name(sample.person))
-            else:
-                repeated += 1
+    added: Counter[str] = Counter()
+    failed: list[object] = []
+    repeated = 0
+    for sample, fresh in reported(each_photo("Enrolling", add, samples, GalleryError), failed):
+        if fresh:
+            added[checked_name(sample.person)] += 1
+        else:
+            repeated += 1
 
-    names = list(dict.fromkeys(added))
-    shown = ", ".join(names[:_NAMES_SHOWN] + ["..."] * (len(names) > _NAMES_SHOWN))
+    shown = ", ".join([*islice(added, _NAMES_SHOWN)] + ["..."] * (len(added) > _NAMES_SHOWN))
     say(
-        f"Enrolled {count(len(added), 'photo')}"
-        + f" of {count(len(names), 'person', 'people')} ({shown})" * bool(names)
+        f"Enrolled {count(added.total(), 'photo')}"
+        + f" of {count(len(added), 'person', 'people')} ({shown})" * bool(added)
+        + f" in the new gallery {gallery}" * (new and bool(added))
         + f"; {repeated} already in the gallery" * bool(repeated)
-        + f"; {failed} failed" * bool(failed)
+        + f"; {len(failed)} failed" * bool(failed)
     )
     raise typer.Exit(1 if failed else 0)
-
-
-def _is_manifest(source: Path) -> bool:
-    return source.suffix.lower() in _MANIFEST_SUFFIXES and not source.is_dir()
-
-
-def _of_one_person(sources: list[Path], name: str) -> list[Sample]:
-    if any(map(_is_manifest, sources)):
-        raise ValueError("a manifest has its own names: leave out --name")
-    return [Sample(Path(path), name) for path in listed_photos(list(map(str, sources)))]
-
-
-def labelled(sources: list[Path]) -> list[Sample]:
-    samples: list[Sample] = []
-    namesakes: dict[str, Path] = {}
-    for source in sources:
-        manifest = _is_manifest(source)
-        found = read_manifest(source) if manifest else labelled_photos(source)
-        if not found:
-            raise ValueError(f"there are no photos in {source}")
-        samples += found
-        # Ada/front.jpg and Bob/front.jpg must not become one person called "front".
-        for sample in found:
-            if not manifest and source in (sample.path, sample.path.parent):
-                other = namesakes.setdefault(sample.person, sample.path)
-                if other.parent != sample.path.parent:
-                    raise ValueError(
-                        f"{other} and {sample.path} would both be called {sample.person!r}. If "
-                        "each folder holds one person, give the folder above them; else use --name"
-                    )
-    return samples

@@ -10,7 +10,7 @@ from crosspose import datasets
 from crosspose._arrays import one_of
 from crosspose.cli import data_options as shared
 from crosspose.cli.formats import Format, print_csv, print_json
-from crosspose.cli.options import FormatOption
+from crosspose.cli.options import FormatOption, check_output, is_saved
 from crosspose.cli.terminal import print_table, printable, say
 from crosspose.recognizer import Recognizer
 from crosspose.recognizer.methods import METHODS
@@ -88,7 +88,7 @@ def evaluate(
     }
     shown, compared = list(methods), None
     if report:
-        shared.check_output(report, ".html", ".htm")
+        check_output(report, ".html", ".htm", inputs=[data, train, *methods])
         require_extra()
         if baseline.lower() != "none":
             compared = next(iter(choices := _methods(baseline)))
@@ -124,9 +124,7 @@ def evaluate(
 def _methods(text: str) -> dict[str, str | Recognizer]:
     from crosspose.evaluation import sweep
 
-    if Path(text).suffix.lower() == ".npz" or (
-        text.lower() not in METHODS and Path(text).is_file()
-    ):
+    if is_saved(text):
         return {text: Recognizer.load(text)}
     return {name: name for name in sweep(text)}
 

@@ -22,6 +22,7 @@ def print_json(record: Mapping[str, object]) -> None:
 def print_csv(row: Iterable[object]) -> None:
     writer = csv.writer(sys.stdout, quoting=csv.QUOTE_NONNUMERIC, lineterminator="\n")
     writer.writerow(_inert(cell) if isinstance(cell, str) else cell for cell in row)
+    sys.stdout.flush()
 
 
 def _inert(text: str) -> str:

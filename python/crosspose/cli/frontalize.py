@@ -9,8 +9,10 @@ import typer
 from crosspose import morphable
 from crosspose._arrays import Array, real_number
 from crosspose._files import write_new
-from crosspose.cli.options import Photos, listed_photos
-from crosspose.cli.terminal import each_photo, explain, printable, say
+from crosspose.cli.options import Photos
+from crosspose.cli.sources import listed_photos
+from crosspose.cli.terminal import each_photo, printable, reported
+from crosspose.datasets.folders import PHOTO_SUFFIXES
 from crosspose.errors import FaceError
 from crosspose.illumination import METHODS
 from crosspose.images import encode_image
@@ -50,7 +52,9 @@ def frontalize(
     ] = None,
 ) -> None:
     """Write each face as seen from the front, as PHOTO-frontal.png. No file is replaced."""
-    paths, failed = listed_photos(photos), False
+    if not output.is_dir() and (output.exists() or output.suffix.lower() in PHOTO_SUFFIXES):
+        raise ValueError(f"--output is a folder to write to, not a file such as {output}")
+    paths = list(listed_photos(photos))  # now, since the results may land among the photos
     if landmarks and len(paths) > 1:
         raise ValueError("--landmarks belong to one photo")
     given = [read_landmarks(landmarks)] if landmarks else []
@@ -80,13 +84,11 @@ def frontalize(
             raise FaceError(NO_FACE)
         return [file for points in faces for file in files_of_face(photo, points)]
 
-    output.mkdir(parents=True, exist_ok=True)
-    for path, outcome in each_photo("Frontalising", files_of_photo, paths, ImportError):
-        if isinstance(outcome, BaseException):
-            say(f"{path}: {explain(outcome, path)}")
-            failed = True
-            continue
-        for name, content in outcome:
+    failed: list[object] = []
+    outcomes = each_photo("Frontalising", files_of_photo, paths, ImportError)
+    for path, files in reported(outcomes, failed):
+        output.mkdir(parents=True, exist_ok=True)
+        for name, content in files:
             print(printable(write_new(output / f"{Path(path).stem}-{name}", content)))
     raise typer.Exit(1 if failed else 0)
 

@@ -1,6 +1,7 @@
 """``crosspose identify``"""
 
 from collections.abc import Iterator
+from itertools import islice
 from typing import Annotated, Any
 
 import typer
@@ -13,8 +14,8 @@ from crosspose.cli.options import (
     Photos,
     Threshold,
     chosen_recognizer,
-    listed_photos,
 )
+from crosspose.cli.sources import listed_photos
 from crosspose.cli.terminal import each_photo, explain, print_table, progress_bar, say
 from crosspose.errors import GalleryError
 from crosspose.gallery import Gallery, Identification
@@ -22,6 +23,7 @@ from crosspose.recognizer.faces import NO_FACE
 
 Record = dict[str, Any]
 _BOX = "left", "top", "right", "bottom"
+_PAGE_ROWS = 50  # a table waits for all its rows, to know its widths
 
 
 def identify(
@@ -61,7 +63,9 @@ def identify(
         for record in records():
             print_csv(_csv_row(record, top))
     else:
-        print_table(["photo", "name", "box", "yaw", "candidates"], map(_table_row, records()))
+        rows = map(_table_row, records())
+        while page := list(islice(rows, _PAGE_ROWS)):
+            print_table(["photo", "name", "box", "yaw", "candidates"], page)
     raise typer.Exit(1 if unreadable else 0)
 
 

@@ -1,12 +1,14 @@
 """Arguments that several commands share."""
 
+import os
+from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from crosspose.cli.formats import Format
-from crosspose.datasets import photos_in
 from crosspose.recognizer import Recognizer
 from crosspose.recognizer.methods import METHODS
 
@@ -25,19 +27,27 @@ Threshold = Annotated[
 ]
 
 
+def is_saved(method: str) -> bool:
+    """Whether ``--method`` names a recogniser's file. A method's own name always wins."""
+    if method.partition(":")[0].strip().lower() in METHODS:
+        return False
+    return bool(Path(method).suffix) or Path(method).is_file()
+
+
 def chosen_recognizer(method: str, threshold: float | None = None) -> Recognizer:
-    saved = method.lower() not in METHODS and (Path(method).suffix or Path(method).exists())
-    recognizer = Recognizer.load(method) if saved else Recognizer(method)
+    recognizer = Recognizer.load(method) if is_saved(method) else Recognizer(method)
     if threshold is not None:
         recognizer.threshold = threshold
     return recognizer
 
 
-def listed_photos(sources: list[str]) -> list[str]:
-    photos = []
-    for source in sources:
-        found = list(photos_in(source)) if source and Path(source).is_dir() else [source]
-        if not found:
-            raise ValueError(f"there are no photos in {source}")
-        photos += found
-    return photos
+def check_output(path: Path, *suffixes: str, inputs: Iterable[object] = ()) -> None:
+    """Before the long work. The suffix also keeps a photo or a gallery from being replaced."""
+    if path.suffix.lower() not in suffixes or path.is_dir():
+        raise ValueError(f"{path} must be a file whose name ends in {suffixes[0]}")
+    if not path.parent.is_dir() or not os.access(path.parent, os.W_OK):
+        raise ValueError(f"cannot write {path}: its folder is missing or read-only")
+    for other in inputs:
+        with suppress(OSError):  # either is no file
+            if path.samefile(str(other)):
+                raise ValueError(f"{path} is also an input: choose another name")

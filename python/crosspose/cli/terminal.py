@@ -14,6 +14,7 @@ from rich.table import Table
 from rich.text import Text
 
 from crosspose._batches import threaded_map
+from crosspose.cli.sources import Listing
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -83,23 +84,38 @@ def progress_bar(label: str) -> Iterator[Callable[[int, int], None]]:
 
 
 def each_photo(
-    label: str, job: Callable[[Item], Result], items: Sequence[Item], fatal: type | None = None
+    label: str,
+    job: Callable[[Item], Result],
+    items: Sequence[Item] | Listing[Item],
+    fatal: type | None = None,
 ) -> Iterator[tuple[Item, Result | BaseException]]:
     """Run a job under a progress bar. A bad photo's error is its result, and the rest go on."""
 
-    def attempt(item: Item) -> Result | BaseException:
+    def attempt(item: Item) -> tuple[Item, Result | BaseException]:
         try:
-            return job(item)
+            return item, job(item)
         except USER_ERRORS as error:
             if fatal and isinstance(error, fatal):
                 raise
-            return error
+            return item, error
 
     start_networks()
     with progress_bar(label) as update:
-        for done, pair in enumerate(zip(items, threaded_map(attempt, items), strict=True), 1):
+        for done, pair in enumerate(threaded_map(attempt, items), 1):
             yield pair
             update(done, len(items))
+
+
+def reported(
+    outcomes: Iterable[tuple[Item, Result | BaseException]], failed: list[object]
+) -> Iterator[tuple[Item, Result]]:
+    """The good outcomes of `each_photo`. Each other is told, and its path added to ``failed``."""
+    for item, outcome in outcomes:
+        if isinstance(outcome, BaseException):
+            failed.append(path := getattr(item, "path", item))
+            say(f"{path}: {explain(outcome, path)}")
+        else:
+            yield item, outcome
 
 
 def start_networks() -> None:

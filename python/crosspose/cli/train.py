@@ -1,5 +1,6 @@
 """``crosspose train``"""
 
+import os
 from pathlib import Path
 from typing import Annotated
 
@@ -7,6 +8,7 @@ import typer
 
 from crosspose import datasets
 from crosspose.cli import data_options as shared
+from crosspose.cli.options import check_output
 from crosspose.cli.terminal import count, say
 
 
@@ -30,9 +32,10 @@ def train(
 ) -> None:
     """Learn a recogniser from photos of many people, each seen in several poses."""
     from crosspose import evaluation
+    from crosspose.evaluation.methods import parse
 
-    shared.check_output(output, ".npz")
-    if output.exists() and not replace:
+    check_output(output, ".npz", inputs=[data, *parse(method)[1].values()])
+    if os.path.lexists(output) and not replace:
         raise ValueError(f"{output} exists: choose another --output, or add --replace")
     where = shared.conditions(only or [])
     samples = datasets.load(data, layout, pattern=pattern, where=where, landmarks=landmarks)

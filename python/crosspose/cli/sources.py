@@ -1,0 +1,79 @@
+"""The photos that a command's arguments stand for."""
+
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+from typing import Generic, TypeVar
+
+from crosspose.datasets import Sample, read_manifest
+from crosspose.datasets.folders import PHOTO_SUFFIXES, each_labelled_photo, files_in
+
+Item = TypeVar("Item")
+
+# Workbooks are here so that the message tells how to save them.
+TABLE_SUFFIXES = ".csv", ".tsv", ".txt", ".xlsx", ".xls", ".ods"
+
+
+class Listing(Generic[Item]):
+    """What ``walk`` finds in each source, without holding it all.
+
+    A first walk counts the items, so that a mistake shows before any work is done.
+    """
+
+    def __init__(self, sources: Sequence[str], walk: Callable[[str], Iterator[Item]]) -> None:
+        self._sources, self._walk, self._count = sources, walk, 0
+        for source in sources:
+            if not source:  # as an unset shell variable gives
+                raise ValueError("a path is empty: write . for the current folder")
+            if not (count := sum(1 for _ in walk(source))):
+                raise ValueError(f"there are no photos in {source}")
+            self._count += count
+
+    def __len__(self) -> int:
+        return self._count
+
+    def __iter__(self) -> Iterator[Item]:
+        return (item for source in self._sources for item in self._walk(source))
+
+
+def listed_photos(sources: Sequence[str]) -> Listing[str]:
+    return Listing(sources, _photos)
+
+
+def labelled(sources: Sequence[str], name: str | None = None) -> Listing[Sample]:
+    """Named by their manifests, folders or files; or all by one ``name``."""
+    manifests: dict[str, list[Sample]] = {}
+    folders: dict[str, Path] = {}
+
+    def samples(source: str) -> Iterator[Sample]:
+        root = Path(source)
+        if root.suffix.lower() in TABLE_SUFFIXES and not root.is_dir():
+            if name is not None:
+                raise ValueError("a manifest has its own names: leave out --name")
+            if source not in manifests:
+                manifests[source] = read_manifest(root)
+            yield from manifests[source]
+        elif name is not None:
+            yield from (Sample(Path(path), name) for path in _photos(source))
+        else:
+            for sample in each_labelled_photo(root):
+                if len(sources) > 1 and root in (sample.path, sample.path.parent):
+                    _require_one_folder(sample, folders)
+                yield sample
+
+    return Listing(sources, samples)
+
+
+def _photos(source: str) -> Iterator[str]:
+    if Path(source).is_dir():
+        return files_in(source, PHOTO_SUFFIXES, with_closed=True)
+    return iter([source])
+
+
+def _require_one_folder(sample: Sample, folders: dict[str, Path]) -> None:
+    """Ada/front.jpg and Bob/front.jpg must not become one person called "front"."""
+    own = sample.path.parent
+    if (other := folders.setdefault(sample.person, own)) != own:
+        raise ValueError(
+            f"photos in {other} and in {own} would both be called {sample.person!r}. If each "
+            "folder holds one person, give the folder above them; else use --name"
+        )
