@@ -10,7 +10,12 @@ import pytest
 from crosspose import runtime
 
 SETS = ["baseline", "avx2", "avx512"]
-KERNEL_TESTS = ["test_descriptors.py", "test_filters.py", "test_matching.py"]
+KERNEL_TESTS = [
+    "test_default_kernels.py",
+    "test_descriptors.py",
+    "test_filters.py",
+    "test_matching.py",
+]
 
 
 @pytest.mark.parametrize("name", SETS[:-1])

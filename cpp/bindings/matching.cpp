@@ -1,7 +1,18 @@
-#include "crosspose/matching/patches.hpp"
+#include "crosspose/matching/signs.hpp"
 #include "images.hpp"
 
 namespace crosspose::bindings {
+namespace {
+
+// pybind11 would copy rows that are part of longer ones. Others are copied into `rows`.
+RowsView<std::int8_t> byte_rows(py::array_t<std::int8_t>& rows) {
+  require(rows.ndim() == 2, "gallery rows must be packed faces");
+  if (rows.strides(1) != 1 || rows.strides(0) < rows.shape(1)) rows = Array<std::int8_t>(rows);
+  const Eigen::OuterStride<> stride(std::max(rows.strides(0), rows.shape(1)));
+  return Rows<std::int8_t>::Map(rows.data(), rows.shape(0), rows.shape(1), stride);
+}
+
+}  // namespace
 
 void bind_matching(py::module_& module) {
   py::enum_<Metric>(module, "Metric")
@@ -20,11 +31,25 @@ void bind_matching(py::module_& module) {
       .def("pack", [](const PatchMatcher& matcher,
                       const Array<float>& face) { return matcher.pack(as_image(face)); })
       .def("scores", [](const PatchMatcher& matcher, const Array<float>& probe,
-                        RowsView<std::int8_t> gallery, RowsView<float> weights) {
+                        py::array_t<std::int8_t> rows, RowsView<float> weights) {
+        const auto gallery = byte_rows(rows);
         const auto image = as_image(probe);
-        py::gil_scoped_release release;
+        const WithoutGil released;
         return matcher.scores(image, gallery, weights);
       });
+
+  py::class_<SignMatcher>(module, "SignMatcher")
+      .def(py::init<const PatchMatcher&>())
+      .def_property_readonly("code_size", &SignMatcher::code_size)
+      .def("code", &SignMatcher::code)
+      .def("scores",
+           [](const SignMatcher& matcher, const Array<float>& probe, RowsView<float> weights,
+              const std::vector<std::pair<int, int>>& shifts, RowsView<std::int8_t> codes,
+              Eigen::Ref<const Eigen::VectorX<Index>> chosen) {
+             const auto image = as_image(probe);
+             const WithoutGil released;
+             return matcher.scores(image, weights, shifts, codes, chosen);
+           });
 }
 
 }  // namespace crosspose::bindings

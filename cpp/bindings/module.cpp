@@ -1,11 +1,16 @@
 #include "bindings.hpp"
 
+namespace crosspose::bindings {
+void bind_recognition(py::module_& module);
+}
+
 PYBIND11_MODULE(_core, module) {
   using namespace crosspose::bindings;
   bind_illumination(module);
   bind_matching(module);
   bind_morphable(module);
   bind_photometric(module);
+  bind_recognition(module);
   bind_runtime(module);
   bind_subspace(module);
   bind_texture(module);

@@ -51,6 +51,7 @@ void bind_texture(py::module_& module) {
   py::enum_<Border>(module, "Border")
       .value("nearest", Border::nearest)
       .value("reflect", Border::reflect);
+  module.def("gaussian_kernel", &gaussian_kernel<double>);
   module.def("separable_filter", &filter<float>);
   module.def("separable_filter", &filter<double>);
 
@@ -65,6 +66,18 @@ void bind_texture(py::module_& module) {
     const auto image = as_image(array);
     return filled<Byte>({image.rows / 2, image.cols / 2, 3}, [&](Byte* out) { halve(image, out); });
   });
+  module.def("grey_levels", [](const Array<Byte>& array, const std::array<float, 3>& weights) {
+    const Byte* rgb = array.data();
+    const Index count = array.size() / 3;
+    return filled<float>({count}, [&](float* out) { grey_levels(rgb, count, weights, out); });
+  });
+  module.def(
+      "map_levels",
+      [](const Array<Byte>& levels, const Array<float>& table, Array<float> out) {
+        require(table.size() == 256 && out.size() == levels.size(), "the sizes must agree");
+        map_levels(levels.data(), levels.size(), table.data(), out.mutable_data());
+      },
+      py::arg(), py::arg(), py::arg().noconvert());
   module.def("sample", [](const Array<float>& array, const Array<float>& points) {
     const auto image = as_image(array);
     const float* pairs = points.data();

@@ -3,10 +3,6 @@
 Results have the input's shape, and are float32 for float32 input, else float64.
 """
 
-import math
-from functools import lru_cache
-
-import numpy as np
 from numpy.typing import ArrayLike
 
 from crosspose import _core
@@ -33,15 +29,8 @@ def gaussian_blur(images: ArrayLike, sigma: float, *, border: str = "nearest") -
     """Blur with a Gaussian that is cut off at ``ceil(3 * sigma)`` pixels and sums to 1."""
     if real_number(sigma, "sigma", positive=True) > MAX_SIGMA:
         raise ValueError(f"sigma must be at most {MAX_SIGMA}")
-    kernel = _gaussian(float(sigma))
+    kernel = _core.gaussian_kernel(sigma)
     return _filter(images, kernel, kernel, border)
-
-
-@lru_cache(maxsize=64)
-def _gaussian(sigma: float) -> list[float]:
-    reach = math.ceil(3 * sigma)
-    kernel = np.exp(-0.5 * (np.arange(-reach, reach + 1) / max(sigma, 1e-3)) ** 2)
-    return (kernel / kernel.sum()).tolist()
 
 
 def _filter(images: ArrayLike, down: list[float], across: list[float], border: str) -> Array:

@@ -2,13 +2,15 @@
 
 import io
 import os
+from contextlib import suppress
 from pathlib import Path
 from typing import IO
 
 import numpy as np
 import pillow_heif
-from PIL import Image, ImageOps, UnidentifiedImageError
+from PIL import Image, ImageOps
 
+from crosspose import _core
 from crosspose._arrays import Array, numeric, packed
 from crosspose._files import FilePath
 from crosspose.errors import ImageError
@@ -28,6 +30,8 @@ SUFFIXES = {
     "AVIF": (".avif",),
     "JPEG2000": (".jp2",),
 }
+MAX_PIXELS = 250_000_000
+_STRIP_PIXELS = 1 << 16
 _LUMA = np.array([0.299, 0.587, 0.114], np.float32)
 
 pillow_heif.register_heif_opener()
@@ -50,19 +54,13 @@ def load_image(source: ImageSource) -> Array:
 def decode_image(source: IO[bytes] | Image.Image) -> Array:
     """`load_image` for an open file."""
     try:
-        if isinstance(source, Image.Image):
-            image = ImageOps.exif_transpose(source)
-        else:
-            image = Image.open(source, formats=list(SUFFIXES))
-            ImageOps.exif_transpose(image, in_place=True)
+        image = source if isinstance(source, Image.Image) else _open(source)
+        _check_size(*image.size)
+        image = ImageOps.exif_transpose(image, in_place=image is not source) or image
         if image.mode in ("I", "F") or image.mode.startswith("I;16"):
             return _from_array(np.asarray(image))
-        if image.mode != "RGB":
-            image = image.convert("RGBA" if image.has_transparency_data else "RGB")
-        return _from_array(np.asarray(image))
-    except UnidentifiedImageError:
-        raise ImageError("the file is empty, or not a picture in a supported format") from None
-    except MemoryError:
+        return _from_array(_in_strips(image))
+    except (ImageError, MemoryError):
         raise
     except Exception as error:  # Pillow's decoders raise many types for damaged files
         raise ImageError(f"the picture cannot be read: {error}") from error
@@ -77,11 +75,56 @@ def encode_image(pixels: Array, file_format: str, **options: object) -> bytes:
 
 def grey_levels(rgb: Array) -> Array:
     """The luma (ITU-R BT.601) of RGB pixels, as float32."""
+    if rgb.dtype == np.uint8 and rgb.shape[-1:] == (3,):
+        return _core.grey_levels(packed(rgb, np.uint8), _LUMA.tolist()).reshape(rgb.shape[:-1])
     return rgb[..., 0] * _LUMA[0] + rgb[..., 1] * _LUMA[1] + rgb[..., 2] * _LUMA[2]
+
+
+def _open(file: IO[bytes]) -> Image.Image:
+    """`Image.open` without its global limit, which refuses a phone's 200 megapixels."""
+    Image.preinit()
+    start = file.read(16)
+    for name in SUFFIXES:
+        if name not in Image.OPEN:
+            Image.init()
+        if name in Image.OPEN and (accepts := Image.OPEN[name][1]) and accepts(start) is True:
+            file.seek(0)
+            with suppress(SyntaxError):  # HEIF and AVIF files start alike
+                return Image.OPEN[name][0](file, "")
+    raise ImageError("the file is empty, or not a picture in a supported format")
+
+
+def _check_size(width: int, height: int) -> None:
+    if width * height > MAX_PIXELS:
+        raise ImageError(
+            f"the picture has {width} x {height} pixels, over the limit of "
+            f"{MAX_PIXELS // 10**6} megapixels"
+        )
+
+
+def _in_strips(image: Image.Image) -> Array:
+    """As RGB. Strips stay in the processor's cache, where whole copies would triple the memory."""
+    width, height = image.size
+    pixels, step = np.empty((height, width, 3), np.uint8), _STRIP_PIXELS // max(width, 1) + 1
+    for top in range(0, height, step):
+        strip = image.crop((0, top, width, min(top + step, height)))
+        if strip.mode != "RGB":
+            strip = strip.convert("RGBA" if strip.has_transparency_data else "RGB")
+        values = np.frombuffer(strip.tobytes(), np.uint8).reshape(strip.height, width, -1)
+        pixels[top : top + step] = _on_white(values)
+    return pixels
+
+
+def _on_white(array: Array) -> Array:
+    if array.shape[2] not in (2, 4):
+        return array
+    opacity = array[..., -1:].astype(np.uint16)
+    return 255 - (opacity * (255 - array[..., :-1]) + 127) // 255
 
 
 def _from_array(values: Array) -> Array:
     array = numeric(values, "image", (2, 3))
+    _check_size(*array.shape[1::-1])
     array = array if array.ndim == 3 else array[..., None]
     if array.shape[2] not in (1, 2, 3, 4) or min(array.shape[:2]) < 2:
         raise ImageError(
@@ -90,10 +133,8 @@ def _from_array(values: Array) -> Array:
         )
     if array.dtype != np.uint8:
         array = np.rint(np.clip(array * np.float32(255 / _white_level(array)), 0, 255))
-    if array.shape[2] in (2, 4):
-        opacity = array[..., -1:].astype(np.uint16)
-        array = 255 - (opacity * (255 - array[..., :-1]) + 127) // 255
-    return packed(np.broadcast_to(array, (*array.shape[:2], 3)), np.uint8)
+    array = _on_white(array)
+    return packed(array if array.shape[2] == 3 else array.repeat(3, axis=2), np.uint8)
 
 
 def _white_level(array: Array) -> float:

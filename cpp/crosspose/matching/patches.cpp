@@ -6,12 +6,9 @@
 #include "crosspose/matching/patches_simd.hpp"
 #include "crosspose/runtime/checks.hpp"
 #include "crosspose/runtime/parallel.hpp"
-#include "crosspose/runtime/scratch.hpp"
 
 namespace crosspose {
 namespace {
-
-constexpr int kZero = 64;  // a packed face's bytes are unsigned
 
 // To the nearest whole number, for values above -128.
 int rounded(double value) { return int(value + 128.5) - 128; }
@@ -90,12 +87,18 @@ Eigen::VectorX<std::int8_t> PatchMatcher::pack(Image<const float> face) const {
   Eigen::ArrayXf energy = Eigen::ArrayXf::Zero(samples_size() / kQuad);
   for (Index y = 0; y < face.rows; ++y) {
     for (Index x = 0; x < options_.stride; x += options_.step) {
-      for (Index c = 0; c < channels_; ++c) {
-        Index out = position(x, y, c / kQuad) + c % kQuad;
-        for (Index col = x; col < face.cols; col += options_.stride, out += kQuad) {
-          const int value = rounded(scale * face.data[(y * face.cols + col) * channels_ + c]);
-          packed[out] = kZero + value;
-          energy[out / kQuad] += value * value;
+      for (Index q = 0; q < quads_; ++q) {
+        const Index first = position(x, y, q), count = std::min(kQuad, channels_ - q * kQuad);
+        std::int8_t* out = &packed[first];
+        float* squares = &energy[first / kQuad];
+        for (Index col = x, jump = options_.stride; col < face.cols; col += jump, out += kQuad) {
+          const float* quad = face.data + (y * face.cols + col) * channels_ + q * kQuad;
+          int sum = 0;
+          for (Index c = 0; c < count; ++c) {
+            const int value = rounded(scale * quad[c]);
+            out[c] = kZero + value, sum += value * value;
+          }
+          *squares++ = sum;
         }
       }
     }
@@ -112,61 +115,92 @@ Eigen::VectorX<std::int8_t> PatchMatcher::pack(Image<const float> face) const {
   // A byte b stands for b + 1 units.
   const float unit = std::max(lengths.maxCoeff(), 1.f) / 256;
   auto* bytes = reinterpret_cast<std::uint8_t*>(packed.data() + samples_size());
-  for (Index i = 0; i < lengths.size(); ++i) bytes[i] = std::max(0.f, lengths(i) / unit - 0.5f);
+  const Eigen::ArrayXXi units = (lengths / unit - 0.5f).max(0.f).cast<int>();
+  std::copy_n(units.data(), units.size(), bytes);
   std::memcpy(bytes + lengths.size(), &unit, sizeof unit);
   return packed;
 }
 
-Eigen::VectorXf PatchMatcher::scores(Image<const float> probe, RowsView<std::int8_t> gallery,
-                                     RowsView<float> weights) const {
-  const double scale = gain(probe, 127, "probe");
-  require(gallery.cols() == packed_size(), "gallery rows must be packed faces");
-  const Size grid = patches();
-  require(weights.rows() == grid.rows && weights.cols() == grid.cols,
-          "weights must have one entry per patch");
-  require(weights.allFinite() && weights.minCoeff() >= 0, "weights must not be negative");
-
-  const int stride = options_.stride, step = options_.step, side = stride / step;
-  const Scratch<std::int8_t> planes(plane_count_ * run_ * kQuad);
-  std::fill_n(planes.data(), plane_count_ * run_ * kQuad, 0);
-  Eigen::ArrayXi bias = Eigen::ArrayXi::Zero(run_);
-  Eigen::ArrayXf energy = Eigen::ArrayXf::Zero(run_);
-  for (Index sample = 0; sample < side * side; ++sample) {
-    for (Index c = 0; c < channels_; ++c) {
-      std::int8_t* out = planes.data() + (sample * quads_ + c / kQuad) * run_ * kQuad + c % kQuad;
-      const float* first =
-          probe.data + (sample / side * probe.cols + sample % side) * step * channels_ + c;
-      for (Index row = 0; row < cells_.rows; ++row) {
-        for (Index col = 0, cell = row * padded_.cols; col < cells_.cols; ++col, ++cell) {
-          const int value = rounded(scale * first[(row * probe.cols + col) * stride * channels_]);
-          out[cell * kQuad] = value, bias[cell] += kZero * value, energy[cell] += value * value;
+Eigen::ArrayXXf PatchMatcher::probe_cells(Image<const float> probe, double scale) const {
+  const int stride = options_.stride, step = options_.step;
+  Eigen::ArrayXXf cells = Eigen::ArrayXXf::Zero(plane_count_ * kQuad, run_);
+  for (Index row = 0; row < cells_.rows; ++row) {
+    for (Index col = 0; col < cells_.cols; ++col) {
+      float* out = &cells(0, row * padded_.cols + col);
+      for (Index y = row * stride; y < (row + 1) * stride; y += step) {
+        for (Index x = col * stride; x < (col + 1) * stride; x += step, out += quads_ * kQuad) {
+          const float* pixel = probe.data + (y * probe.cols + x) * channels_;
+          for (Index c = 0; c < channels_; ++c) out[c] = scale * pixel[c];
         }
       }
     }
   }
+  return cells;
+}
 
-  // Each patch's share of the mean, divided by its length.
-  Eigen::ArrayXf factors = patch_lengths(energy);
+Eigen::ArrayXf PatchMatcher::shares_over_lengths(RowsView<float> weights,
+                                                 const Eigen::ArrayXf& lengths) const {
+  const Size grid = patches();
+  require(weights.rows() == grid.rows && weights.cols() == grid.cols,
+          "weights must have one entry per patch");
+  require(weights.allFinite() && weights.minCoeff() >= 0, "weights must not be negative");
   const double total = weights.cast<double>().sum();
-  for (Index cell = 0; cell < run_; ++cell) {
-    if (factors[cell] == 0 || total == 0) {
-      factors[cell] = 0;
-    } else {
-      factors[cell] = weights(cell / padded_.cols, cell % padded_.cols) / total / factors[cell];
-    }
+  Eigen::ArrayXf shares = Eigen::ArrayXf::Zero(run_);
+  for (Index cell = 0; cell < run_ && total > 0; ++cell) {
+    if (lengths[cell] == 0) continue;
+    shares[cell] = weights(cell / padded_.cols, cell % padded_.cols) / total / lengths[cell];
   }
+  return shares;
+}
 
-  const PatchProbe layout{planes.data(), offsets_.data(), bias.data(), factors.data(),
+Eigen::VectorXf PatchMatcher::scores(Image<const float> probe, RowsView<std::int8_t> gallery,
+                                     RowsView<float> weights) const {
+  const Eigen::ArrayXXf cells = probe_cells(probe, gain(probe, 1, "probe"));
+  require(gallery.cols() == packed_size(), "gallery rows must be packed faces");
+
+  // Each cell gets the finest unit at which no sum of a pair of channels over a group of planes
+  // can pass 16 bits, whatever the face.
+  const Index groups = divide_up(plane_count_, kPlaneGroup);
+  const float room = 32767 / (kZero - 1) - std::min(plane_count_, kPlaneGroup);  // rounding
+  const Scratch<std::int8_t> planes(plane_count_ * run_ * kQuad);
+  Eigen::Array<std::int16_t, Eigen::Dynamic, Eigen::Dynamic> bias(2 * run_, groups);
+  Eigen::ArrayXf units(run_), energy(run_);
+  for (Index cell = 0; cell < run_; ++cell) {
+    const auto quads = Eigen::Array4Xf::Map(&cells(0, cell), kQuad, plane_count_);
+    float unit = 1e-12f;
+    for (Index first = 0; first < plane_count_; first += kPlaneGroup) {
+      const auto sizes = quads.middleCols(first, std::min(kPlaneGroup, plane_count_ - first)).abs();
+      const Eigen::Array4f sums = sizes.rowwise().sum();
+      unit = std::max(
+          {unit, sizes.maxCoeff() / 127, (sums[0] + sums[1]) / room, (sums[2] + sums[3]) / room});
+    }
+    float squares = 0;
+    for (Index group = 0, plane = 0; group < groups; ++group) {
+      Eigen::Array4i sums = Eigen::Array4i::Zero();
+      for (; plane < std::min((group + 1) * kPlaneGroup, plane_count_); ++plane) {
+        const Eigen::Array4i quad = (quads.col(plane) / unit + 128.5f).cast<int>() - 128;
+        std::copy_n(quad.data(), kQuad, planes.data() + (plane * run_ + cell) * kQuad);
+        sums += quad, squares += quad.cast<float>().square().sum();
+      }
+      bias(2 * cell, group) = std::int16_t(-kZero * (sums[0] + sums[1]));
+      bias(2 * cell + 1, group) = std::int16_t(-kZero * (sums[2] + sums[3]));
+    }
+    units[cell] = unit, energy[cell] = squares * unit * unit;
+  }
+  const Eigen::ArrayXf factors = shares_over_lengths(weights, patch_lengths(energy));
+
+  const PatchProbe layout{planes.data(), offsets_.data(), bias.data(), units.data(), factors.data(),
                           plane_count_,  shift_count_,    run_,        padded_.cols};
   const auto score = dispatch<PatchKernels>([](auto simd) { return &simd.score; });
   Eigen::VectorXf out(gallery.rows());
-  parallel_ranges(gallery.rows(), 0.04 * offsets_.size() * run_, [&](Index first, Index last) {
+  parallel_ranges(gallery.rows(), 0.025 * offsets_.size() * run_, [&](Index first, Index last) {
     Eigen::ArrayXf scratch = Eigen::ArrayXf::Zero((shift_count_ + 1) * run_ + padded_.cols + 1);
     for (Index i = first; i < last; ++i) {
       const auto* face = reinterpret_cast<const std::uint8_t*>(gallery.row(i).data());
+      const auto* next = i + 1 < gallery.rows() ? face + gallery.outerStride() : face;
       float unit;
       std::memcpy(&unit, face + packed_size() - sizeof unit, sizeof unit);
-      out[i] = score(layout, face, face + samples_size(), scratch.data()) / unit;
+      out[i] = score(layout, face, face + samples_size(), next, scratch.data()) / unit;
       require(std::isfinite(out[i]), "gallery rows must be packed faces");
     }
   });

@@ -1,12 +1,14 @@
 // The shifted patch score: the weighted mean, over a probe's patches, of each one's best cosine
 // with a gallery face under small shifts. Outside its edges a face is zero.
-// The probe is rounded to 8 bits of its largest value, and a gallery face to 7.
+// A gallery face is rounded to 7 bits of its largest value, and each cell of the probe to about 5
+// bits of its own.
 #pragma once
 
 #include <cstdint>
 #include <vector>
 
 #include "crosspose/matching/distances.hpp"
+#include "crosspose/runtime/scratch.hpp"
 #include "crosspose/texture/image.hpp"
 
 namespace crosspose {
@@ -34,13 +36,20 @@ class PatchMatcher {
                          RowsView<float> weights) const;
 
  private:
+  friend class SignMatcher;
+  static constexpr int kZero = 64;  // a packed face's bytes are unsigned
+
   // Of the first byte of pixel (x, y)'s quad in a packed face; x is a multiple of the step.
   Index position(Index x, Index y, Index quad) const;
   Index samples_size() const;
   // The factor that takes the field's largest value to `limit`.
   double gain(Image<const float> field, int limit, const char* name) const;
+  // The probe's used values, times `scale`: a column for each cell of a run, a quad per plane.
+  Eigen::ArrayXXf probe_cells(Image<const float> probe, double scale) const;
   // At each patch's top left cell, the root of the sum over its four cells.
   Eigen::ArrayXf patch_lengths(const Eigen::ArrayXf& cell_energy) const;
+  // Each patch's share of the weights, divided by its length.
+  Eigen::ArrayXf shares_over_lengths(RowsView<float> weights, const Eigen::ArrayXf& lengths) const;
 
   Size size_;
   Index channels_, quads_;

@@ -1,6 +1,7 @@
 #include "crosspose/texture/filter.hpp"
 
 #include <algorithm>
+#include <numeric>
 
 #include "crosspose/runtime/checks.hpp"
 #include "crosspose/runtime/parallel.hpp"
@@ -19,6 +20,19 @@ Index inside(Index position, Index length, Border border) {
   if (border == Border::nearest) return position < 0 ? 0 : length - 1;
   const Index folded = (position < 0 ? -position - 1 : position) % (2 * length);
   return folded < length ? folded : 2 * length - 1 - folded;
+}
+
+template <class T>
+std::vector<T> gaussian_kernel(double sigma) {
+  require(sigma > 0 && sigma <= 1e6, "sigma must be positive, and at most a million");
+  const Index reach = std::ceil(3 * sigma);
+  std::vector<double> values;
+  for (Index x = -reach; x <= reach; ++x) {
+    values.push_back(std::exp(-0.5 * std::pow(x / std::max(sigma, 1e-3), 2)));
+  }
+  const double total = std::accumulate(values.begin(), values.end(), 0.);
+  for (double& value : values) value /= total;
+  return {values.begin(), values.end()};
 }
 
 template <class T>
@@ -55,6 +69,8 @@ void separable_filter(Stack<const T> images, const std::vector<T>& down,
   });
 }
 
+template std::vector<float> gaussian_kernel(double);
+template std::vector<double> gaussian_kernel(double);
 template void separable_filter(Stack<const float>, const std::vector<float>&,
                                const std::vector<float>&, Border, float*);
 template void separable_filter(Stack<const double>, const std::vector<double>&,

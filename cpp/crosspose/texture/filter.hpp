@@ -16,6 +16,10 @@ enum class Border {
 // The position from 0 to length - 1 whose value is found at `position`.
 Index inside(Index position, Index length, Border border);
 
+// Cut off at ceil(3 * sigma) pixels, and adding up to 1.
+template <class T>
+std::vector<T> gaussian_kernel(double sigma);
+
 // T is float or double. `out` has the size of `images` and does not overlap them.
 template <class T>
 void separable_filter(Stack<const T> images, const std::vector<T>& down,

@@ -13,12 +13,6 @@ namespace {
 // Of a sample from its output pixel's centre.
 double offset(int index, int samples) { return (index + 0.5) / samples - 0.5; }
 
-// A sample along one axis: the pixel before it, and the shares of that and the next one.
-struct Tap {
-  Index before;
-  float shares[2];
-};
-
 std::vector<Tap> taps(double step, double start, Index count, int samples, Index length) {
   std::vector<Tap> result;
   result.reserve(count * samples);
@@ -34,32 +28,16 @@ std::vector<Tap> taps(double step, double start, Index count, int samples, Index
 }
 
 // A warp that only scales and moves: rows are blended whole, and then their columns.
-void resize(Image<const std::uint8_t> image, const std::vector<Tap>& across,
-            const std::vector<Tap>& down, int samples, Image<std::uint8_t> out) {
-  const auto add_bytes = dispatch<ResampleKernels>([](auto simd) { return &simd.add_bytes; });
-  const Index first = across.front().before, count = 3 * (across.back().before + 2 - first);
+void resize(Image<const std::uint8_t> image, std::vector<Tap> across, const std::vector<Tap>& down,
+            int samples, Image<std::uint8_t> out) {
+  const auto resize_row = dispatch<ResampleKernels>([](auto simd) { return &simd.resize_row; });
+  const Index first = across.front().before, bytes = 3 * (across.back().before + 2 - first);
+  for (Tap& tap : across) tap.before -= first;
   parallel_ranges(out.rows, 1.0 * out.cols * samples, [&](Index top, Index bottom) {
-    Eigen::ArrayXf line(count + 1);  // a pixel is read as four floats
+    Eigen::ArrayXf line = Eigen::ArrayXf::Zero(bytes + 1);
     for (Index y = top; y < bottom; ++y) {
-      line.setZero();
-      for (int v = 0; v < 2 * samples; ++v) {
-        const Tap& tap = down[y * samples + v / 2];
-        const Index pixel = (tap.before + v % 2) * image.cols + first;
-        add_bytes(image.data + 3 * pixel, tap.shares[v % 2], count, line.data());
-      }
-      const Tap* tap = across.data();
-      const float* values = line.data();
-      std::uint8_t* row = out.data + 3 * y * out.cols;
-      for (Index x = 0, cols = out.cols, left = first, n = samples; x < cols; ++x, row += 3) {
-        Eigen::Array4f sum = Eigen::Array4f::Constant(0.5f);
-        for (Index u = 0; u < n; ++u, ++tap) {
-          const float* pair = values + 3 * (tap->before - left);
-          sum += tap->shares[0] * Eigen::Array4f::Map(pair) +
-                 tap->shares[1] * Eigen::Array4f::Map(pair + 3);
-        }
-        const Eigen::Array4i mean = sum.cast<int>();
-        row[0] = mean[0], row[1] = mean[1], row[2] = mean[2];
-      }
+      resize_row(image.data + 3 * first, 3 * image.cols, bytes, &down[y * samples], across.data(),
+                 samples, out.cols, line.data(), out.data + 3 * y * out.cols);
     }
   });
 }
@@ -73,11 +51,12 @@ void warp(Image<const std::uint8_t> image, const Eigen::Matrix<double, 2, 3>& im
           "image must have from 2 x 2 to 2^29 pixels");
   require((image_from_out.array().abs() < 1e12).all() && samples >= 1, "the warp is not finite");
   const auto& m = image_from_out;
-  if (m(0, 1) == 0 && m(1, 0) == 0 && m(0, 0) > 0 && out.cols > 0) {
+  if (m(0, 1) == 0 && m(1, 0) == 0 && m(0, 0) > 0 && out.cols > 0 && samples <= 2) {
     return resize(image, taps(m(0, 0), m(0, 2), out.cols, samples, image.cols),
                   taps(m(1, 1), m(1, 2), out.rows, samples, image.rows), samples, out);
   }
   const auto add_line = dispatch<ResampleKernels>([](auto simd) { return &simd.add_line; });
+  const auto write_means = dispatch<ResampleKernels>([](auto simd) { return &simd.write_means; });
   const Eigen::Vector2f step = image_from_out.col(0).cast<float>();
   const Index padded = round_up(out.cols, 16), cols = out.cols;
   const float share = 1.f / (samples * samples);
@@ -92,12 +71,7 @@ void warp(Image<const std::uint8_t> image, const Eigen::Matrix<double, 2, 3>& im
         add_line(image, start.data(), step.data(), padded, sums.data());
       }
     }
-    const Eigen::ArrayXi means = (sums * share + 0.5f).cast<int>();
-    const int* red = means.data();
-    std::uint8_t* row = out.data + 3 * y * cols;
-    for (Index x = 0, width = cols, plane = padded; x < width; ++x) {
-      for (int channel = 0; channel < 3; ++channel) row[3 * x + channel] = red[channel * plane + x];
-    }
+    write_means(sums.data(), share, padded, cols, out.data + 3 * y * cols);
   });
 }
 
@@ -109,6 +83,19 @@ void halve(Image<const std::uint8_t> image, std::uint8_t* out) {
     const std::uint8_t* upper = image.data + 2 * y * stride;
     halve_row(upper, upper + stride, cols, out + 3 * y * cols);
   });
+}
+
+void grey_levels(const std::uint8_t* rgb, Index count, const std::array<float, 3>& weights,
+                 float* out) {
+  const auto grey = dispatch<ResampleKernels>([](auto simd) { return &simd.grey; });
+  parallel_ranges(count, 0.3, [&](Index first, Index last) {
+    grey(rgb + 3 * first, last - first, weights.data(), out + first);
+  });
+}
+
+void map_levels(const std::uint8_t* levels, Index count, const float* table, float* out) {
+#pragma GCC unroll 8
+  for (Index i = 0; i < count; ++i) out[i] = table[levels[i]];
 }
 
 void sample(Image<const float> image, const float* points, Index count, float* out) {

@@ -3,6 +3,7 @@
 
 #include <Eigen/Core>
 #include <algorithm>
+#include <array>
 #include <cstdint>
 
 #include "crosspose/texture/image.hpp"
@@ -16,6 +17,13 @@ void warp(Image<const std::uint8_t> image, const Eigen::Matrix<double, 2, 3>& im
 
 // Means of 2 x 2 RGB pixels; an odd last row or column is dropped.
 void halve(Image<const std::uint8_t> image, std::uint8_t* out);
+
+// The weighted sum of each RGB pixel's channels.
+void grey_levels(const std::uint8_t* rgb, Index count, const std::array<float, 3>& weights,
+                 float* out);
+
+// out[i] = table[levels[i]], for a table of 256 values.
+void map_levels(const std::uint8_t* levels, Index count, const float* table, float* out);
 
 // Writes the image's channels at one point. The image must not be empty.
 inline void sample(Image<const float> image, double x, double y, float* out) {

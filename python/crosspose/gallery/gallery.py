@@ -9,15 +9,19 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from crosspose._arrays import Array, real_number, whole_number
+from crosspose._arrays import real_number, whole_number
 from crosspose._files import FilePath
 from crosspose.errors import FaceError, GalleryError
 from crosspose.gallery.calibration import Calibration, Trial, calibrated
-from crosspose.gallery.index import Index, Progress, Snapshot, template_of
+from crosspose.gallery.index import Index, Progress, Snapshot, derived
 from crosspose.gallery.names import checked_name
+from crosspose.gallery.search import search
 from crosspose.gallery.store import Store
 from crosspose.images import ImageSource
-from crosspose.recognizer import Face, HeadCrop, Recognizer
+from crosspose.recognizer import Face, HeadCrop, Recognizer, rivals
+
+_TRIAL_PEOPLE = rivals.COUNT + 2  # the best, its rivals, and the one left out
+_OWN_TRIALS = 3000  # of a larger gallery's photos, or as many as show 30 false accepts
 
 
 class Candidate(NamedTuple):
@@ -66,23 +70,24 @@ class Gallery:
         self.close()
 
     def __contains__(self, name: str) -> bool:
-        return checked_name(name) in self.people()
+        return self._store.has(checked_name(name))
 
     @property
     def recognizer(self) -> Recognizer:
+        """The one that it was opened with."""
         return self._recognizer
 
     @property
     def threshold(self) -> float:
         """The one given to the recogniser; else the one from `calibrate`; else the method's."""
-        return self._threshold(self._store.state(self.recognizer.method)[1])
+        return self._threshold(self._store.state(self.recognizer.method).calibration)
 
     def load(self) -> None:
-        """Read the templates now, and re-index if need be, instead of at the next `identify`."""
+        """Read the index now, and re-index if need be, instead of at the next `identify`."""
         self._current()
 
     def close(self) -> None:
-        """Free the templates in memory. Every change is already in the file."""
+        """Free the index in memory. Every change is already in the file."""
         self._index = Index(self._store, self._recognizer, self._progress)
 
     def people(self) -> dict[str, int]:
@@ -107,8 +112,9 @@ class Gallery:
         if found.flaw:
             raise FaceError(found.flaw)
         stored = found.head.encode()
-        template = template_of(self.recognizer, *stored)
-        return self._store.add(name, *stored, self.recognizer.key, template)
+        return self._store.add(
+            name, *stored, self.recognizer.key, derived(self.recognizer, *stored)
+        )
 
     def identify(
         self, image: ImageSource | Face, top: int = 5, *, landmarks: ArrayLike | None = None
@@ -137,23 +143,26 @@ class Gallery:
         """Store the threshold that names at most that share of strangers, with 95% confidence.
 
         Raises ``ValueError`` if the photos are too few to show it.
-        ``photos`` are (name, image) pairs, by default the enrolled ones. Each is tried as a
+        ``photos`` are (name, image) pairs, by default enrolled ones. Each is tried as a
         stranger's, with its person left out of the gallery.
         """
         if not 0 < real_number(false_accepts, "false_accepts") < 0.5:
             raise ValueError("false_accepts must be above 0 and below 0.5: write 1% as 0.01")
         enrolled, _ = self._current()
+        numbers = {name: number for number, name in enumerate(enrolled.names)}
         trials, seen = [], set()
-        for name, image in self._own_faces() if photos is None else photos:
+        for name, image in self._own_faces(false_accepts) if photos is None else photos:
             name, face = checked_name(name), self.recognizer.face(image)
-            others = np.array([other != name for other in enrolled.names], bool)
             mark = hash(face.head.landmarks.tobytes())  # a copy of a photo adds no evidence
-            if face.flaw or not others.any() or mark in seen:
+            if face.flaw or not enrolled.names or mark in seen:
+                continue
+            people, raw = search(face.head, self.recognizer, self._index, enrolled, _TRIAL_PEOPLE)
+            others, own = people != numbers.get(name, -1), None
+            if not others.any():
                 continue
             seen.add(mark)
-            raw, own = self._person_scores(face, enrolled), None
-            if photos is not None and not others.all():
-                first = enrolled.names[raw.argmax()] == name
+            if photos is not None and name in numbers:
+                first = not others[raw.argmax()]
                 own = float(self.recognizer.against_rivals(raw).max()) if first else -np.inf
             trials.append(
                 Trial(name, float(self.recognizer.against_rivals(raw[others]).max()), own)
@@ -181,23 +190,23 @@ class Gallery:
             )
         return self.recognizer.threshold
 
-    def _own_faces(self) -> Iterator[tuple[str, Face]]:
-        for entry in self._store.entries():
-            if stored := self._store.crop(entry):
-                yield entry.name, Face(HeadCrop.decode(*stored), (0, 0, 0, 0))
-
-    def _person_scores(self, face: Face, enrolled: Snapshot) -> Array:
-        scores = self.recognizer.matcher.scores(face.head, enrolled.templates)
-        return self.recognizer.by_person(scores, enrolled.owners)
+    def _own_faces(self, false_accepts: float) -> Iterator[tuple[str, Face]]:
+        entries, count = self._store.entries()
+        for entry in entries[:: max(int(count / max(_OWN_TRIALS, 30 / false_accepts)), 1)]:
+            for _, jpeg, landmarks in self._store.crops([entry]):
+                yield entry.name, Face(HeadCrop.decode(jpeg, landmarks), (0, 0, 0, 0))
 
     def _identify(
         self, face: Face, enrolled: Snapshot, top: int, threshold: float
     ) -> Identification:
-        if not enrolled.names:
+        found = enrolled.names and search(face.head, self.recognizer, self._index, enrolled, top)
+        if not found or not len(found.people):
             return Identification(None, "the gallery is empty", [], face.box, face.yaw)
-        scores = self.recognizer.against_rivals(self._person_scores(face, enrolled))
-        order = np.argsort(-scores, kind="stable")[:top]
-        candidates = [Candidate(enrolled.names[person], float(scores[person])) for person in order]
+        scores = self.recognizer.against_rivals(found.raw)
+        best = scores >= np.sort(scores)[-top:][0]
+        names = [enrolled.names[person] for person in found.people[best]]
+        pairs = map(Candidate, names, scores[best].tolist())
+        candidates = sorted(pairs, key=lambda each: (-each.score, each.name))[:top]
         reason = self.recognizer.doubt(candidates[0].score, face, threshold=threshold)
         name = None if reason else candidates[0].name
         return Identification(name, reason, candidates, face.box, face.yaw)

@@ -1,90 +1,150 @@
-"""A gallery's templates in memory, kept level with its file."""
+"""A gallery's templates or short codes in memory, kept level with its file."""
 
+import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import chain
 
 import numpy as np
 
 from crosspose._arrays import Array
 from crosspose._batches import threaded_map
-from crosspose.gallery.store import Entry, Store
-from crosspose.recognizer import HeadCrop, Recognizer
+from crosspose.gallery.store import Derived, Entry, Store
+from crosspose.recognizer import Recognizer
+from crosspose.recognizer.methods import has_codes
 
 Progress = Callable[[int, int], None]
-_SAVE_EVERY = 64  # templates; an interrupted re-indexing resumes from the last save
+# Faces. Up to here all are compared in full, which takes about as long as a shortlist.
+EXHAUSTIVE_LIMIT = 4000
+_SAVE_EVERY = 64  # faces; an interrupted re-indexing resumes from the last save
 
 
 @dataclass(frozen=True, eq=False)
 class Snapshot:
-    """Row i of ``templates`` is a face of ``names[owners[i]]``. The names are sorted."""
+    """Row i of ``rows`` is the code, or else the template, of a face of ``names[owners[i]]``."""
 
+    entries: list[Entry]
     names: list[str]
     owners: Array
-    templates: Array
+    rows: Array
+    coded: bool
+
+    @cached_property
+    def photos(self) -> Array:
+        return np.bincount(self.owners)
 
 
 class Index:
     def __init__(self, store: Store, recognizer: Recognizer, progress: Progress | None) -> None:
         self._store, self._recognizer, self._progress = store, recognizer, progress
-        self._lock = threading.Lock()
+        self._start()
+
+    def _start(self) -> None:
+        self._lock, self._process = threading.Lock(), os.getpid()
         self._stamp: object = None
+        self._newest: Entry | None = None  # unless the last update was interrupted
+        self._coded = False
         self._entries: list[Entry] = []
         self._rows = np.empty((0, 0), np.int8)  # with spare rows at its end
-        self._snapshot = Snapshot([], np.empty(0, np.intp), self._rows)
+        self._numbers: dict[str, int] = {}
+        self._snapshot = Snapshot([], [], np.empty(0, np.intp), self._rows, False)
 
     def __reduce__(self) -> tuple[type, tuple[object, ...]]:
         return type(self), (self._store, self._recognizer, None)
 
     def current(self, stamp: object) -> Snapshot:
         """Later changes leave a snapshot as it is, so threads can search without the lock."""
+        if self._process != os.getpid():
+            if self._lock.locked():  # forked while another thread was in here
+                self._start()
+            self._process = os.getpid()
         with self._lock:
             if stamp != self._stamp:
-                self._update(self._store.entries())
+                self._update()
                 self._stamp = stamp
             return self._snapshot
 
-    def _update(self, entries: list[Entry]) -> None:
+    def templates(self, entries: Sequence[Entry]) -> dict[Entry, bytes]:
+        """Of a few faces, but for any that another process has just removed."""
+        found = dict(self._store.cached("templates", self._recognizer.key, entries))
+        missing = [entry for entry in entries if entry not in found]
+        return found | {entry: made.template for entry, made in self._made(missing)}
+
+    def _update(self) -> None:
+        newest, self._newest = self._newest, None
+        entries, count = self._store.entries(newest.id if newest else 0)
+        only_added = entries[:1] == [newest] and count == len(self._entries) + len(entries) - 1
+        if only_added and self._needs_codes(count) == self._coded:
+            wanted, owners = entries[1:], self._snapshot.owners
+        else:
+            entries = self._store.entries()[0] if newest else entries
+            wanted, owners, self._numbers = self._keep(entries), np.empty(0, np.intp), {}
+        for entry, row in self._rows_of(wanted):
+            self._append(entry, row, count)
+        numbers = self._numbers
+        new = [
+            numbers.setdefault(entry.name, len(numbers)) for entry in self._entries[len(owners) :]
+        ]
+        owners = np.concatenate([owners, np.array(new, np.intp)])
+        rows = self._rows[: len(owners)]
+        self._snapshot = Snapshot(self._entries, list(numbers), owners, rows, self._coded)
+        self._newest = entries[-1] if entries else None
+
+    def _needs_codes(self, count: int) -> bool:
+        return count > EXHAUSTIVE_LIMIT and has_codes(self._recognizer.matcher)
+
+    def _keep(self, entries: list[Entry]) -> list[Entry]:
+        """Drop the rows that are of no more use, and return the entries that lack one."""
+        coded = self._needs_codes(len(entries))
+        if coded != self._coded or not self._entries:
+            self._coded, self._entries, self._rows = coded, [], np.empty((0, 0), np.int8)
+            return entries
         present = set(entries)
         kept = [row for row, entry in enumerate(self._entries) if entry in present]
-        if len(kept) < len(self._entries):
-            self._rows, self._entries = self._rows[kept], [self._entries[row] for row in kept]
-        for entry, template in self._templates(sorted(present.difference(self._entries))):
-            count = len(self._entries)
-            if count == len(self._rows):
-                grown = np.empty((max(len(entries), count * 5 // 4), len(template)), np.int8)
-                grown[:count] = self._rows.reshape(count, len(template))
-                self._rows = grown
-            self._rows[count] = np.frombuffer(template, np.int8)
-            self._entries.append(entry)
-        names = sorted({entry.name for entry in self._entries})
-        number = {name: position for position, name in enumerate(names)}
-        owners = np.array([number[entry.name] for entry in self._entries], np.intp)
-        self._snapshot = Snapshot(names, owners, self._rows[: len(owners)])
+        self._rows, self._entries = self._rows[kept], [self._entries[row] for row in kept]
+        return sorted(present.difference(self._entries))
 
-    def _templates(self, entries: Sequence[Entry]) -> Iterator[tuple[Entry, bytes]]:
+    def _append(self, entry: Entry, row: bytes, expected: int) -> None:
+        count = len(self._entries)
+        if count == len(self._rows):
+            grown = np.empty((max(expected, count + 1) * 9 // 8, len(row)), np.int8)
+            grown[:count] = self._rows.reshape(count, len(row))
+            self._rows = grown
+        self._rows[count] = np.frombuffer(row, np.int8)
+        self._entries.append(entry)
+
+    def _rows_of(self, entries: Sequence[Entry]) -> Iterator[tuple[Entry, bytes]]:
         """From the cache, or else made from the stored crops and offered to it."""
-        key, missing = self._recognizer.key, dict.fromkeys(entries)
-        for entry, cached in self._store.templates(key, entries):
-            del missing[entry]
-            yield entry, cached
+        key, missing = self._recognizer.key, {entry.id: entry for entry in entries}
+        for entry, row in self._store.cached("codes" if self._coded else "templates", key, entries):
+            del missing[entry.id]
+            yield entry, row
         unsaved = {}
-        made = zip(missing, threaded_map(self._make, missing), strict=True)
-        for done, (entry, template) in enumerate(made, 1):
-            if template is not None:
-                unsaved[entry.id] = template
-                yield entry, template
-            if done % _SAVE_EVERY == 0 or done == len(missing):
+        for done, (entry, made) in enumerate(self._made(list(missing.values())), 1):
+            unsaved[entry.id] = made
+            yield entry, made.code if self._coded and made.code else made.template
+            if done % _SAVE_EVERY == 0:
                 self._store.cache(key, unsaved)
                 unsaved = {}
-            if self._progress:
+            if self._progress and done < len(missing):
                 self._progress(done, len(missing))
+        if unsaved:
+            self._store.cache(key, unsaved)
+        if self._progress and missing:
+            self._progress(len(missing), len(missing))
 
-    def _make(self, entry: Entry) -> bytes | None:
-        stored = self._store.crop(entry)
-        return None if stored is None else template_of(self._recognizer, *stored)
+    def _made(self, entries: Sequence[Entry]) -> Iterator[tuple[Entry, Derived]]:
+        batches = (
+            entries[first : first + _SAVE_EVERY] for first in range(0, len(entries), _SAVE_EVERY)
+        )
+        crops = chain.from_iterable(map(self._store.crops, batches))
+        return threaded_map(lambda row: (row[0], derived(self._recognizer, *row[1:])), crops)
 
 
-def template_of(recognizer: Recognizer, jpeg: bytes, landmarks: bytes) -> bytes:
-    """Always from the stored form, so that re-indexing gives what enrolling gave."""
-    return recognizer.matcher.template(HeadCrop.decode(jpeg, landmarks)).tobytes()
+def derived(recognizer: Recognizer, jpeg: bytes, landmarks: bytes) -> Derived:
+    template, matcher = recognizer.stored_template(jpeg, landmarks), recognizer.matcher
+    return Derived(
+        template.tobytes(), matcher.code(template).tobytes() if has_codes(matcher) else None
+    )

@@ -1,4 +1,4 @@
-"""The gallery file: faces as the truth, and templates as a bounded cache. See docs/file-formats.md.
+"""The gallery file: faces as the truth, and a bounded cache. See docs/file-formats.md.
 
 Each call opens its own connection, so threads, forks and other processes need no more care.
 """
@@ -6,10 +6,11 @@ Each call opens its own connection, so threads, forks and other processes need n
 import hashlib
 import os
 import sqlite3
+import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from crosspose.errors import GalleryError
 
@@ -17,6 +18,11 @@ FORMAT_VERSION = 1
 CACHE_BYTES = 256 << 20
 _APPLICATION_ID = int.from_bytes(b"Xpos", "big")
 _PATIENCE = 120  # seconds to wait for another process's transaction
+_SETTLED, _TRUSTED = 2, 1  # seconds: see `Store.state`
+# Files made before there were codes get their table with the first one.
+_CODES = """CREATE TABLE IF NOT EXISTS codes (
+    face INTEGER NOT NULL REFERENCES faces ON DELETE CASCADE, recognizer TEXT NOT NULL,
+    data BLOB NOT NULL, UNIQUE (face, recognizer))"""
 _SCHEMA = (
     """CREATE TABLE faces (
         id INTEGER PRIMARY KEY AUTOINCREMENT, name TEXT NOT NULL, digest BLOB NOT NULL,
@@ -38,10 +44,28 @@ class Entry(NamedTuple):
     digest: bytes
 
 
+class Derived(NamedTuple):
+    """What a recogniser makes of a face. Not every method has a short code."""
+
+    template: bytes
+    code: bytes | None
+
+
+class State(NamedTuple):
+    """``stamp`` differs after any enrolment or removal, since ids are never used twice.
+
+    ``calibration`` is a recogniser's key, and the threshold that was found for it.
+    """
+
+    stamp: object
+    calibration: tuple[str, float] | None
+
+
 class Store:
     def __init__(self, path: Path, create: bool) -> None:
         self.path = path
         self._location = path.resolve()  # the working directory may change
+        self._last_state: tuple[object, float, State] | None = None
         if path.is_dir():
             raise GalleryError(f"{path} is a folder, not a gallery file")
         if not create and not path.exists():
@@ -51,7 +75,7 @@ class Store:
         with self._transaction() as db:
             self._check(db)
 
-    def add(self, name: str, crop: bytes, landmarks: bytes, key: str, template: bytes) -> bool:
+    def add(self, name: str, crop: bytes, landmarks: bytes, key: str, derived: Derived) -> bool:
         """Whether the face was new for this name."""
         with self._transaction(write=True) as db:
             added = db.execute(
@@ -59,7 +83,7 @@ class Store:
                 (name, _digest(crop, landmarks), landmarks, crop),
             )
             if added.rowcount and added.lastrowid:
-                _cache(db, key, {added.lastrowid: template})
+                _cache(db, key, {added.lastrowid: derived})
             return bool(added.rowcount)
 
     def erase(self, names: Sequence[str]) -> int:
@@ -77,52 +101,86 @@ class Store:
         with self._transaction() as db:
             return dict(db.execute("SELECT name, count(*) FROM faces GROUP BY name ORDER BY name"))
 
+    def has(self, name: str) -> bool:
+        with self._transaction() as db:
+            return bool(db.execute("SELECT 1 FROM faces WHERE name = ?", [name]).fetchone())
+
     def set_threshold(self, method: str, key: str, value: float | None) -> None:
         with self._transaction(write=True) as db:
             db.execute("DELETE FROM thresholds WHERE method = ?", [method])
             if value is not None:
                 db.execute("INSERT INTO thresholds VALUES (?, ?, ?)", (method, key, value))
 
-    def state(self, method: str) -> tuple[object, tuple[str, float] | None]:
-        """A stamp of the faces, and the recogniser key and threshold of a method's calibration.
+    def state(self, method: str) -> State:
+        """Read again unless the file looks as it did a moment ago.
 
-        The stamp differs after any enrolment or removal, since ids are never used twice.
+        A change could hide behind the time of the one before, so that must be settled. A network
+        folder reports changes late, so no look is trusted for long.
         """
+        now, look = time.time(), None
+        with suppress(OSError):
+            file = self._location.stat()
+            if file.st_ctime < now - _SETTLED:
+                look = method, file.st_ino, file.st_size, file.st_ctime_ns
+        if (
+            look
+            and (last := self._last_state)
+            and last[0] == look
+            and 0 <= now - last[1] < _TRUSTED
+        ):
+            return last[2]
         newest = (
             "SELECT id, digest, (SELECT count(*) FROM faces) FROM faces ORDER BY id DESC LIMIT 1"
         )
         calibration = "SELECT recognizer, value FROM thresholds WHERE method = ?"
         with self._transaction() as db:
-            return db.execute(newest).fetchone(), db.execute(calibration, [method]).fetchone()
-
-    def entries(self) -> list[Entry]:
-        with self._transaction() as db:
-            return sorted(Entry(*row) for row in db.execute("SELECT id, name, digest FROM faces"))
-
-    def crop(self, entry: Entry) -> tuple[bytes, bytes] | None:
-        """The JPEG and landmarks; ``None`` if another process has just removed them."""
-        with self._transaction() as db:
-            row = db.execute(
-                "SELECT crop, landmarks FROM faces WHERE id = ?", [entry.id]
-            ).fetchone()
-        if row and _digest(*row) != entry.digest:
-            raise GalleryError(
-                f"a photo of {entry.name!r} in {self.path} is damaged: remove and enrol them again"
+            state = State(
+                db.execute(newest).fetchone(), db.execute(calibration, [method]).fetchone()
             )
-        return row
+        self._last_state = look, now, state
+        return state
 
-    def templates(self, key: str, entries: Sequence[Entry]) -> Iterator[tuple[Entry, bytes]]:
-        """Those that are cached."""
-        query = "SELECT data FROM templates WHERE face = ? AND recognizer = ?"
+    def entries(self, first_id: int = 0) -> tuple[list[Entry], int]:
+        """Those from an id on, in order, and the number of all."""
+        # All of them are in the index of names, which is far smaller than the table.
+        query = "SELECT id, name, digest FROM faces" + (" WHERE id >= :id" if first_id else "")
         with self._transaction() as db:
-            for entry in entries:
-                if row := db.execute(query, (entry.id, key)).fetchone():
-                    yield entry, row[0]
+            rows = sorted(db.execute(query, {"id": first_id}))
+            return list(map(Entry._make, rows)), db.execute(
+                "SELECT count(*) FROM faces"
+            ).fetchone()[0]
 
-    def cache(self, key: str, templates: Mapping[int, bytes]) -> None:
-        """Keep templates by face id, unless the file is read-only, busy or on a full disk."""
+    def crops(self, entries: Sequence[Entry]) -> list[tuple[Entry, bytes, bytes]]:
+        """With the JPEG and landmarks of each, unless another process has just removed it."""
+        query = "SELECT crop, landmarks FROM faces WHERE id = ?"
+        with self._transaction() as db:
+            rows = [
+                (entry, crop, landmarks)
+                for entry in entries
+                for crop, landmarks in db.execute(query, [entry.id])
+            ]
+        for entry, crop, landmarks in rows:
+            if _digest(crop, landmarks) != entry.digest:
+                raise GalleryError(
+                    f"a photo of {entry.name!r} in {self.path} is damaged: "
+                    "remove and enrol them again"
+                )
+        return rows
+
+    def cached(
+        self, table: Literal["templates", "codes"], key: str, entries: Sequence[Entry]
+    ) -> Iterator[tuple[Entry, bytes]]:
+        query = f"SELECT data FROM {table} WHERE face = ? AND recognizer = ?"
+        with self._transaction() as db:
+            if db.execute("SELECT 1 FROM sqlite_master WHERE name = ?", [table]).fetchone():
+                for entry in entries:
+                    if row := db.execute(query, (entry.id, key)).fetchone():
+                        yield entry, row[0]
+
+    def cache(self, key: str, derived: Mapping[int, Derived]) -> None:
+        """Keep them by face id, unless the file is read-only, busy or on a full disk."""
         with suppress(GalleryError), self._transaction(write=True, patience=1) as db:
-            _cache(db, key, templates)
+            _cache(db, key, derived)
 
     def _create(self) -> None:
         try:
@@ -182,7 +240,24 @@ def _digest(crop: bytes, landmarks: bytes) -> bytes:
     return hashlib.sha256(crop + landmarks).digest()[:16]
 
 
-def _cache(db: sqlite3.Connection, key: str, templates: Mapping[int, bytes]) -> None:
+def _cache(db: sqlite3.Connection, key: str, derived: Mapping[int, Derived]) -> None:
+    _cache_templates(db, key, {face: made.template for face, made in derived.items()})
+    for face, made in derived.items():
+        if made.code:
+            _cache_code(db, key, face, made.code)
+
+
+def _cache_code(db: sqlite3.Connection, key: str, face: int, code: bytes) -> None:
+    """A face keeps the codes of its two latest recognisers."""
+    db.execute(_CODES)
+    db.execute(
+        "INSERT OR IGNORE INTO codes SELECT id, ?, ? FROM faces WHERE id = ?", (key, code, face)
+    )
+    older = "SELECT rowid FROM codes WHERE face = ? ORDER BY rowid DESC LIMIT -1 OFFSET 2"
+    db.execute(f"DELETE FROM codes WHERE rowid IN ({older})", [face])
+
+
+def _cache_templates(db: sqlite3.Connection, key: str, templates: Mapping[int, bytes]) -> None:
     """Past the bound, other recognisers' templates give way; then new ones are not kept."""
     query = "SELECT total(size) FROM templates"
     room = CACHE_BYTES - db.execute(query).fetchone()[0]

@@ -1,8 +1,9 @@
 """One pass of a BlazeFace detector (Bazarevsky et al. 2019) over a window of a photo."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import lru_cache
 
 import numpy as np
 
@@ -10,7 +11,7 @@ from crosspose._arrays import Array
 from crosspose.landmarks import network
 from crosspose.warping import Photo, Window, transform_points
 
-_LEAST_SCORE = 0.3
+_LEAST_LOGIT = math.log(0.3 / 0.7)
 _SAME_FACE_OVERLAP = 0.5
 
 
@@ -25,8 +26,9 @@ class Detection:
     @property
     def eye_gap(self) -> float:
         """Over the drop from the eyes to the mouth: about 1 from the front, and 0 in profile."""
-        left, right, _, mouth = self.points[:4]
-        return math.dist(left, right) / max(math.dist((left + right) / 2, mouth), 1e-9)
+        left, right, _, mouth = self.points[:4].tolist()
+        middle = (left[0] + right[0]) / 2, (left[1] + right[1]) / 2
+        return math.dist(left, right) / max(math.dist(middle, mouth), 1e-9)
 
     def window(self, margin: float) -> Window:
         """A square of ``margin`` times the box around the face, with the eyes level."""
@@ -44,61 +46,76 @@ class Detection:
 class BlazeFace:
     name: str
     pixels: int
-    grids: tuple[tuple[int, int], ...]  # cells along a side, and anchors in each
+    grids: tuple[tuple[int, int], ...]  # the side of a cell in pixels, and the anchors in each
     best_margin: float  # the window, in faces, in which it is surest
-
-    @cached_property
-    def anchors(self) -> Array:
-        centers = [
-            (np.indices((cells, cells))[::-1].reshape(2, -1).T.repeat(count, axis=0) + 0.5) / cells
-            for cells, count in self.grids
-        ]
-        return np.concatenate(centers) * self.pixels - 0.5
 
     def scan(self, photo: Photo, window: Window, gamma: float | None = None) -> list[Detection]:
         """Likely faces in a window, best first, in the photo's coordinates."""
-        matrix = window.photo_from_crop(self.pixels)
-        crop = photo.crop(matrix, (self.pixels, self.pixels))
+        return self.search(photo, window.photo_from_crop(self.pixels), (self.pixels,) * 2, gamma)
+
+    def search(
+        self, photo: Photo, matrix: Array, shape: tuple[int, int], gamma: float | None = None
+    ) -> list[Detection]:
+        """The same in any crop. Only `FULL_RANGE` takes other shapes than its own."""
+        crop = photo.crop(matrix, shape)
         gamma = gamma or network.brightening(crop)
         _blacken_outside(crop, matrix, photo)
         offsets, logits = network.run(self.name, crop, black=-1, gamma=gamma)
-        scores = network.probability(logits[:, 0])
-        found = np.flatnonzero((scores >= _LEAST_SCORE) & (offsets[:, 2] > 1))
+        found = np.flatnonzero((logits[:, 0] >= _LEAST_LOGIT) & (offsets[:, 2] > 1))
+        if not len(found):
+            return []
         pairs = offsets[found].reshape(-1, 8, 2)  # the centre, the size, then six points
-        places = transform_points(matrix, pairs + self.anchors[found, None])
-        reach = pairs[:, 1, :1] * (window.side / self.pixels / 2)
-        boxes = np.hstack([places[:, 0] - reach, places[:, 0] + reach])
-        return _merge(boxes, places[:, 2:], scores[found])
+        places = transform_points(matrix, pairs + _anchors(self.grids, shape)[found, None])
+        reach = pairs[:, 1, :1] * (math.hypot(*matrix[0, :2]) / 2)
+        boxes = np.concatenate([places[:, 0] - reach, places[:, 0] + reach], axis=1)
+        scores = [network.probability(logit) for logit in logits[found, 0].tolist()]
+        return _merge(boxes, places[:, 2:], np.array(scores))
 
 
-SHORT_RANGE = BlazeFace("face_detection_short_range", 128, ((16, 2), (8, 6)), 2.5)
-FULL_RANGE = BlazeFace("face_detection_full_range_sparse", 192, ((48, 1),), 3.5)
+SHORT_RANGE = BlazeFace("face_detection_short_range", 128, ((8, 2), (16, 6)), 2.5)
+FULL_RANGE = BlazeFace("face_detection_full_range_sparse", 192, ((4, 1),), 3.5)
+
+
+@lru_cache(maxsize=16)
+def _anchors(grids: tuple[tuple[int, int], ...], shape: tuple[int, int]) -> Array:
+    centers = []
+    for side, count in grids:
+        cells = np.indices((shape[0] // side, shape[1] // side))[::-1].reshape(2, -1).T
+        centers.append((cells.repeat(count, axis=0) + 0.5) * side - 0.5)
+    return np.concatenate(centers)
 
 
 def _blacken_outside(crop: Array, matrix: Array, photo: Photo) -> None:
     """The detectors learned on black borders. The map must turn by a multiple of 90 degrees."""
-    steps = np.arange(len(crop))
-    for (by_col, by_row, start), end in zip(matrix, (photo.width, photo.height), strict=True):
-        position = start + (by_col + by_row) * steps
+    for (by_col, by_row, start), end in zip(
+        matrix.tolist(), (photo.width, photo.height), strict=True
+    ):
         lines = crop if abs(by_row) > abs(by_col) else crop.swapaxes(0, 1)
-        lines[(position < -1) | (position > end)] = 0
+        first, last = sorted((edge - start) / (by_col + by_row) for edge in (-1, end))
+        lines[: max(math.ceil(first), 0)] = lines[max(math.floor(last) + 1, 0) :] = 0
 
 
-def same_face(box: Array, boxes: Array) -> Array:
-    """Whether ``box`` and each of ``boxes`` share most of the smaller one's area."""
-    common = np.minimum(box[2:], boxes[:, 2:]) - np.maximum(box[:2], boxes[:, :2])
-    smaller = np.minimum((box[2:] - box[:2]).prod(), (boxes[:, 2:] - boxes[:, :2]).prod(axis=1))
-    return np.maximum(common, 0).prod(axis=1) > _SAME_FACE_OVERLAP * smaller
+def same_face(first: Sequence[float], second: Sequence[float]) -> bool:
+    """Whether two square boxes share most of the smaller one's area."""
+    width = min(first[2], second[2]) - max(first[0], second[0])
+    height = min(first[3], second[3]) - max(first[1], second[1])
+    smaller = min(first[2] - first[0], second[2] - second[0])
+    return width > 0 and width * height > _SAME_FACE_OVERLAP * smaller**2
 
 
 def _merge(boxes: Array, points: Array, scores: Array) -> list[Detection]:
     """Average each group of overlapping boxes by score, which is steadier than keeping the best."""
-    detections = []
-    left = np.argsort(-scores, kind="stable")
-    while len(left):
-        same = same_face(boxes[left[0]], boxes[left])
-        group, left = left[same], left[~same]
-        shares = scores[group] / scores[group].sum()
-        mean_points = (shares @ points[group].reshape(-1, 12)).reshape(6, 2)
-        detections.append(Detection(shares @ boxes[group], mean_points, float(scores[group[0]])))
+    corners = boxes.tolist()
+    groups: list[list[int]] = []
+    for index in np.argsort(-scores, kind="stable").tolist():
+        group = next((own for own in groups if same_face(corners[own[0]], corners[index])), None)
+        if group:
+            group.append(index)
+        else:
+            groups.append([index])
+    values, detections = np.concatenate([boxes, points.reshape(-1, 12)], axis=1), []
+    for group in groups:
+        own = scores[group]
+        mean = own @ values[group] / own.sum()
+        detections.append(Detection(mean[:4], mean[4:].reshape(6, 2), float(own[0])))
     return detections

@@ -1,8 +1,9 @@
-"""Finds every face in a photo: scans it at a few scales, then looks closely at each candidate."""
+"""Finds every face in a photo: scans it at two scales, then looks closely at each candidate."""
 
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -14,7 +15,8 @@ from crosspose.warping import Photo, Window, as_photo
 
 SMALLEST_FACE = 64  # pixels
 _SMALLEST_SHARE = 1 / 20  # of the photo's longer side
-_FULL_RANGE_REACH = 12  # the widest window, in faces, in which that detector is reliable
+_FULL_RANGE_FACE = 15  # pixels; the smallest that this detector finds reliably
+_LEAST_SURVEY = 128  # pixels
 _TIGHT_CROP_MARGIN = 1.6
 _BACKLIT_GAMMA = 0.4
 _QUARTER_TURN = math.pi / 2
@@ -35,11 +37,13 @@ class FoundFace:
     landmarks: Array
     detection: Detection
 
-    @property
+    @cached_property
     def box(self) -> Array:
+        """(left, top, right, bottom) around the landmarks."""
         if len(self.landmarks) == len(self.detection.points):
             return self.detection.box
-        return np.concatenate([self.landmarks.min(axis=0), self.landmarks.max(axis=0)])
+        axes = self.landmarks.T.copy()  # NumPy is slow along short rows
+        return np.concatenate([axes.min(axis=1), axes.max(axis=1)])
 
 
 def find_faces(image: ImageSource | Photo) -> list[FoundFace]:
@@ -61,9 +65,7 @@ def _searches(photo: Photo) -> Iterator[list[tuple[Detection, bool]]]:
     """The usual search, then those that are only worth their time when it finds nothing."""
     whole = Window((photo.width - 1) / 2, (photo.height - 1) / 2, max(photo.width, photo.height))
     near = [(found, found.score >= _CERTAIN) for found in SHORT_RANGE.scan(photo, whole)]
-    far = [
-        (found, False) for tile in _tiles(photo, whole) for found in FULL_RANGE.scan(photo, tile)
-    ]
+    far = [(found, False) for found in _survey(photo)]
     yield sorted(near + far, key=lambda pair: (not pair[1], -pair[0].score))
 
     retries = [
@@ -76,23 +78,20 @@ def _searches(photo: Photo) -> Iterator[list[tuple[Detection, bool]]]:
         yield [(found, False) for found in detector.scan(photo, window, gamma)]
 
 
-def _tiles(photo: Photo, whole: Window) -> list[Window]:
-    """The whole photo and, if its smallest faces need them, overlapping parts."""
-    side = _FULL_RANGE_REACH * max(SMALLEST_FACE, _SMALLEST_SHARE * whole.side)
-    if side >= whole.side:
-        return [whole]
-
-    def centers(length: int) -> list[float]:
-        return [side / 2, length - side / 2] if length > side else [length / 2]
-
-    return [whole] + [
-        Window(x, y, side) for y in centers(photo.height) for x in centers(photo.width)
-    ]
+def _survey(photo: Photo) -> list[Detection]:
+    """The full-range detector on the whole photo, at the size that its smallest faces need."""
+    size = photo.height, photo.width
+    step = max(SMALLEST_FACE, _SMALLEST_SHARE * max(size)) / _FULL_RANGE_FACE
+    step = min(step, max(size) / _LEAST_SURVEY)
+    rows, cols = (32 * math.ceil(length / step / 32 - 1e-9) for length in size)
+    step = max(photo.height / rows, photo.width / cols)
+    x, y = (photo.width - 1 - step * (cols - 1)) / 2, (photo.height - 1 - step * (rows - 1)) / 2
+    return FULL_RANGE.search(photo, np.array([[step, 0, x], [0, step, y]]), (rows, cols))
 
 
 def _is_new(detection: Detection, faces: list[FoundFace]) -> bool:
-    boxes = np.array([face.detection.box for face in faces]).reshape(-1, 4)
-    return not same_face(detection.box, boxes).any()
+    box = detection.box.tolist()
+    return not any(same_face(box, face.detection.box.tolist()) for face in faces)
 
 
 def _look_closely(
@@ -102,7 +101,7 @@ def _look_closely(
     window = detection.window(detector.best_margin)
     roll = (round(window.roll / _QUARTER_TURN) + quarter_turns) * _QUARTER_TURN
     for found in detector.scan(photo, window._replace(roll=roll)):
-        if same_face(detection.box, found.box[None])[0]:
+        if same_face(detection.box.tolist(), found.box.tolist()):
             return found
     return replace(detection, score=0)
 

@@ -19,6 +19,9 @@ from crosspose.subspace import CoupledSpace, RankWarning
 _FEWEST_SHARED = 3
 _LEAST_SHARE = 0.25  # of the people; a rarer view would cap the dimension of its spaces
 _NEED_EVERY_VIEW = "pls", "blm"
+_DISCRIMINATIVE = "dcls", "dmcls", "admcls"
+# With fewer, a pair's scatter within classes is nearly singular, and every cosine is 1 or -1.
+_PEOPLE_FOR_PLAIN_LDA = 34
 _SPACE_OPTIONS = "n_components", "ridge", "shrinkage"
 
 
@@ -47,6 +50,8 @@ def learn(
         raise ValueError(f"{matcher.framework} has no option {unknown[0]!r}")
     step, adjacent = real_number(step, "step", positive=True), real_number(adjacent, "adjacent")
     in_all = matcher.framework in _NEED_EVERY_VIEW
+    if matcher.framework in _DISCRIMINATIVE and len(people) < _PEOPLE_FOR_PLAIN_LDA:
+        options.setdefault("shrinkage", "auto")
 
     def fitted(taught: People) -> CoupledMatcher:
         views = _views([[_viewed(head, step) for head in heads] for heads in taught], in_all)

@@ -4,7 +4,7 @@ docs/recognition.md explains each step.
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -18,6 +18,7 @@ from crosspose.recognizer.surface import unroll
 
 _FULL_EVIDENCE = 80  # patches; a mean over fewer, as on a profile, scatters more
 _MIRROR_HANDICAP = 1  # standard deviations, so that strangers gain next to nothing by a second try
+_NARROWING = 16  # one code in so many gets a closer look
 
 
 class DefaultMatcher:
@@ -54,21 +55,44 @@ class DefaultMatcher:
     def template(self, head: HeadCrop) -> Array:
         return comparison.template(unroll(head), self._patterns)
 
+    def code(self, template: Array) -> Array:
+        return comparison.code(template)
+
     def scores(self, head: HeadCrop, templates: Array) -> Array:
-        skin = unroll(head)
-        field, seen = edges.edge_field(skin.grey), skin.visibility
-        scores = self._standard_scores(field, seen, templates)
+        probes = self._probes(head)
+        scores = standardized(comparison.compare(next(probes), templates), self._stranger)
         # Selfie cameras mirror. Faces are half symmetric, so a mirrored match already scores some.
         if len(hopeful := np.flatnonzero(scores > _MIRROR_HANDICAP)):
-            mirrored = self._standard_scores(
-                edges.mirrored(field), seen[:, ::-1], templates[hopeful]
-            )
-            scores[hopeful] = np.maximum(scores[hopeful], mirrored - _MIRROR_HANDICAP)
+            found = comparison.compare(next(probes), templates[hopeful])
+            mirrored = standardized(found, self._stranger) - _MIRROR_HANDICAP
+            scores[hopeful] = np.maximum(scores[hopeful], mirrored)
         return scores
 
-    def _standard_scores(self, field: Array, visibility: Array, templates: Array) -> Array:
-        found = comparison.compare(field, visibility, templates, self._patterns)
-        return standardized(found, self._stranger)
+    def shortlist(self, head: HeadCrop, codes: Array, least: int) -> Array:
+        """A glance at every code, a closer look at the likelier ones, and their mirror images."""
+        direct, mirrored = self._probes(head)
+        rows = np.arange(len(codes))
+        rows = rows[
+            _best(comparison.glance(direct, codes, rows), max(len(rows) // _NARROWING, least))
+        ]
+        scores = comparison.look(direct, codes, rows)
+        hopeful = _best(scores, len(rows) // 3 + 1)
+        other_way = comparison.look(mirrored, codes, rows[hopeful]) - scores.std()
+        scores[hopeful] = np.maximum(scores[hopeful], other_way)
+        return rows[np.argsort(-scores, kind="stable")]
+
+    def _probes(self, head: HeadCrop) -> Iterator[comparison.Probe]:
+        """The face, and then its mirror image."""
+        skin = unroll(head)
+        field = edges.edge_field(skin.grey)
+        for mirrored in False, True:
+            yield comparison.probe(field, skin.visibility, self._patterns, mirrored)
+
+
+def _best(scores: Array, count: int) -> Array:
+    """The positions of the highest scores, in the order in which they stand."""
+    count = min(count, len(scores))
+    return np.sort(np.argpartition(scores, -count)[-count:])
 
 
 def standardized(found: comparison.Comparison, stranger: Array) -> Array:

@@ -77,4 +77,5 @@ def _strangers(
     for index, own in enumerate(chosen):
         grey, visibility = show(own[random.integers(len(own))].skin)
         others = np.delete(templates, index, axis=0)
-        yield comparison.compare(edges.edge_field(grey), visibility, others, patterns)
+        probe = comparison.probe(edges.edge_field(grey), visibility, patterns)
+        yield comparison.compare(probe, others)

@@ -30,6 +30,7 @@ class Face:
 
     @property
     def yaw(self) -> float:
+        """In degrees; positive faces image-right."""
         return self.head.fit.camera.yaw
 
     @cached_property

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from importlib import import_module
-from typing import Any, Protocol
+from typing import Any, Protocol, TypeGuard
 
 from crosspose._arrays import Array, one_of
 from crosspose.recognizer.head_crop import HeadCrop
@@ -29,6 +29,20 @@ class Matcher(Protocol):
 
     def scores(self, head: HeadCrop, templates: Array) -> Array:
         """How well a probe matches each row of ``templates``. Higher is better."""
+
+
+class CodingMatcher(Matcher, Protocol):
+    """A method that can pick candidates from a large gallery without its templates."""
+
+    def code(self, template: Array) -> Array:
+        """A far shorter int8 array."""
+
+    def shortlist(self, head: HeadCrop, codes: Array, least: int) -> Array:
+        """At least so many rows of ``codes``, likeliest first."""
+
+
+def has_codes(matcher: Matcher) -> TypeGuard[CodingMatcher]:
+    return hasattr(matcher, "shortlist")
 
 
 # Each is imported only when it is chosen.

@@ -14,6 +14,7 @@ from crosspose._files import FilePath, open_archive, save_archive
 from crosspose.images import ImageSource
 from crosspose.recognizer import rivals
 from crosspose.recognizer.faces import Face, chosen_face, faces_in
+from crosspose.recognizer.head_crop import HeadCrop
 from crosspose.recognizer.methods import matcher_class
 
 _KIND, _FORMAT_VERSION = "crosspose recogniser", 1
@@ -62,6 +63,7 @@ class Recognizer:
 
     @property
     def threshold(self) -> float:
+        """The lowest score that earns a name. It can be set."""
         return self.matcher.threshold if self.chosen_threshold is None else self.chosen_threshold
 
     @threshold.setter
@@ -92,9 +94,16 @@ class Recognizer:
             return image
         return chosen_face(faces_in(image, landmarks), index)
 
-    def by_person(self, scores: Array, owners: Array) -> Array:
-        """One raw score per person, from one per template. ``owners`` numbers the people from 0."""
-        photos = np.bincount(owners)
+    def stored_template(self, jpeg: bytes, landmarks: bytes) -> Array:
+        """From a head as a gallery stores it, so that re-indexing gives what enrolling gave."""
+        return self.matcher.template(HeadCrop.decode(jpeg, landmarks))
+
+    def by_person(self, scores: Array, owners: Array, photos: Array | None = None) -> Array:
+        """One raw score per person, from one per template. ``owners`` numbers the people from 0.
+
+        ``photos`` says how many each person has, if not all of them were scored.
+        """
+        photos = np.bincount(owners) if photos is None else photos
         best = np.full(len(photos), -np.inf)
         np.maximum.at(best, owners, scores.astype(np.float64))
         return best - rivals.photo_allowance(photos) if self._standard_scores else best
@@ -118,6 +127,7 @@ class Recognizer:
         return Verification(reason is None, score, self.threshold, reason)
 
     def save(self, path: FilePath) -> None:
+        """Write the method, what it has learned and any chosen threshold to an ``.npz`` file."""
         arrays = {_STATE + name: value for name, value in self.matcher.state().items()}
         arrays |= {"method": self.method, "revision": self.matcher.revision}
         if self.chosen_threshold is not None:

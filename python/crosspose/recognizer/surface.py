@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from crosspose import _core
 from crosspose._arrays import Array
-from crosspose.filters import gaussian_blur
 from crosspose.morphable import Camera, MorphableModel, Raster, rasterize
 from crosspose.recognizer.head_crop import HeadCrop
 from crosspose.warping import sample
@@ -15,6 +15,7 @@ SHAPE = 140, 120
 _RADIUS = 80  # millimetres, of the cylinder that is unrolled
 _SCALE = 0.95  # pixels per millimetre
 _EYE_HEIGHT, _EYE_ROW = 18, 54
+_FILL_SIGMAS = 6, 1.5
 
 
 class Skin(NamedTuple):
@@ -30,12 +31,8 @@ class Skin(NamedTuple):
 def unroll(head: HeadCrop) -> Skin:
     """Hidden parts continue their surroundings, so that they add no edges."""
     places, visibility = grid().locate(head.fit.vertices, head.fit.camera, head.grey.shape)
-    grey, seen = sample(head.grey, places), (visibility > 0).astype(np.float32)
-    fill = (grey * seen).sum() / max(seen.sum(), 1)
-    for sigma in 6, 1.5:
-        total, weight = gaussian_blur(np.stack([grey * seen, seen]), sigma)
-        fill = (total + 0.01 * fill) / (weight + 0.01)
-    return Skin(np.where(visibility > 0, grey, fill), visibility)
+    grey = _core.fill_hidden(sample(head.grey, places), visibility, _FILL_SIGMAS)
+    return Skin(grey, visibility)
 
 
 @cache
