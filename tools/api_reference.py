@@ -4,10 +4,11 @@ import ast
 import inspect
 import re
 import textwrap
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from importlib import import_module
 from pathlib import Path
 from types import ModuleType
+from typing import Any
 
 PAGE = Path(__file__).parents[1] / "docs" / "api.md"
 MODULES = [
@@ -29,7 +30,7 @@ MODULES = [
 WIDTH = 100
 
 
-def definition(item: type) -> ast.ClassDef | ast.FunctionDef:
+def definition(item: Any) -> Any:
     """Signatures come from the source, since `inspect` prints them differently in each Python."""
     return ast.parse(textwrap.dedent(inspect.getsource(item))).body[0]
 
@@ -102,7 +103,7 @@ def paragraphs() -> Iterator[str]:
     yield "Written by `python tools/api_reference.py` from the docstrings. `Array` is NumPy's."
     links = (f"[{name.split('.')[-1]}](#{name.replace('.', '')})" for name in MODULES)
     yield textwrap.fill(" · ".join(links), WIDTH)
-    described = []
+    described: list[object] = []
     for module in map(import_module, MODULES):
         yield f"## {module.__name__}"
         yield prose(inspect.getdoc(module))
@@ -122,7 +123,7 @@ def paragraphs() -> Iterator[str]:
 
 
 def constant(item: object) -> str:
-    if hasattr(item, "keys"):
+    if isinstance(item, Mapping):
         return textwrap.fill("By name: " + ", ".join(f"`{key}`" for key in item) + ".", WIDTH)
     return code(re.sub(r"\b(collections\.abc|typing)\.", "", repr(item)))
 

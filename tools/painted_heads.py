@@ -22,11 +22,17 @@ LIPS, LIP_LINE = [0, 37, 39, 40, 61, 91, 181, 84, 17], [13, 82, 80, 78, 61]
 NOSTRIL, FOLD = [20, 60, 75], [129, 203, 206, 216, 212]
 
 
+def surface_map() -> Array:
+    albedo = MorphableModel.bundled().albedo
+    assert albedo is not None
+    return albedo.uv
+
+
 @cache
 def texels() -> tuple[Array, dict[str, Array]]:
     """Each texel's place on the mean head, with x made negative, and its distances to features."""
     model = MorphableModel.bundled()
-    places = surface_raster(model, model.albedo.uv, (MAP, MAP)).interpolate(model.mean)
+    places = surface_raster(model, surface_map(), (MAP, MAP)).interpolate(model.mean)
     places[..., 0] = -np.abs(places[..., 0])
     mesh = model.landmark_map(468).blend(model.mean)
 
@@ -142,7 +148,7 @@ def turned_head(seed: int) -> tuple[Array, Camera, Array]:
     texture, skin, hair = paint(random)
     light = Light(random.normal(15, 35), random.normal(25, 22), random.uniform(0.1, 0.7))
     scene = vertices, model.triangles, camera, (SIDE, SIDE)
-    head = render(*scene, texture=texture, uv=model.albedo.uv, light=light)
+    head = render(*scene, texture=texture, uv=surface_map(), light=light)
     picture = np.where(
         rasterize(*scene).mask[..., None], head, backdrop(random, camera, skin, hair)
     )

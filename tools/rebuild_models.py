@@ -11,42 +11,38 @@ comes from the anny wheel, which pip fetches.
 """
 
 import argparse
-import hashlib
 import itertools
-import subprocess
-import sys
-import tempfile
 from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 import train_side_fit
+from crosspose._arrays import Array
 from crosspose.illumination import METHODS
 from crosspose.landmarks import find_faces
-from crosspose.morphable import MorphableModel, build_albedo, fit
+from crosspose.morphable import Fit, MorphableModel, build_albedo, fit
 from crosspose.morphable.albedo import learn_albedo
 from crosspose.morphable.model import save_bundled_albedos
-from crosspose.recognizer import Recognizer
+from crosspose.recognizer import Face, Recognizer
 from crosspose.recognizer.ab3dmm import DESCRIPTORS, Ab3dmmMatcher
 from crosspose.recognizer.faces import faces_in
 from crosspose.warping import Photo
 from landmark_maps import landmark_maps
 from makehuman import shape_model
 
-ANNY = "anny==0.6.2", "bad70bdc2be0dfa9880d60129c3a1339678f08f493184f637dc2825c3e27b8d2"
 PACKAGE = Path(__file__).parents[1] / "python" / "crosspose"
 ALBEDO_VIEWS = "neutral_front", "neutral_left_3quarter", "neutral_right_3quarter"
 
 
-def fetch_anny(folder: str) -> Path:
-    command = [sys.executable, "-m", "pip", "download", "--no-deps", "-d", folder, ANNY[0]]
-    subprocess.run(command, check=True)
-    (wheel,) = Path(folder).glob("*.whl")
-    if hashlib.sha256(wheel.read_bytes()).hexdigest() != ANNY[1]:
-        raise SystemExit(f"{wheel.name} is not the expected file")
-    return wheel
+def faces_by_person(paths: Iterable[Path]) -> list[list[Face]]:
+    people = defaultdict(list)
+    for path in sorted(paths):
+        people[path.name[:3]].append(faces_in(path)[0])
+    return list(people.values())
 
 
 def albedo_photos(london: Path) -> list[tuple[Path, ...]]:
@@ -54,15 +50,14 @@ def albedo_photos(london: Path) -> list[tuple[Path, ...]]:
 
 
 def rebuild_head(london: Path) -> None:
-    with tempfile.TemporaryDirectory() as folder:
-        model, uv, eyeballs = shape_model(fetch_anny(folder))
+    model, uv, eyeballs = shape_model()
     model = replace(model, landmarks=landmark_maps(model, uv, eyeballs))
     people = albedo_photos(london)
     fitted = ([fitted_photo(path, model) for path in paths] for paths in people)
     replace(model, albedo=learn_albedo(model, uv, fitted)).save(PACKAGE / "morphable" / "head.npz")
 
 
-def fitted_photo(path: Path, model: MorphableModel) -> tuple:
+def fitted_photo(path: Path, model: MorphableModel) -> tuple[Array, Fit]:
     photo = Photo(path)
     return photo.pixels, fit(find_faces(photo)[0].landmarks, model)
 
@@ -77,22 +72,17 @@ def rebuild_albedos(london: Path) -> None:
 
 
 def rebuild_ab3dmm(london: Path) -> None:
-    people = defaultdict(list)
-    for path in sorted(london.glob("*/*.jpg")):
-        if "profile" not in path.parent.name:
-            people[path.name[:3]].append(faces_in(path)[0].head)
-    thresholds = {}
+    paths = (path for path in london.glob("*/*.jpg") if "profile" not in path.parent.name)
+    people = [[face.head for face in faces] for faces in faces_by_person(paths)]
+    thresholds: dict[str, Any] = {}
     for normalizer, descriptor in itertools.product(METHODS, DESCRIPTORS):
         matcher = Ab3dmmMatcher(normalizer=normalizer, descriptor=descriptor, learned_threshold=1)
-        thresholds[f"{normalizer}/{descriptor}"] = matcher.threshold_for(list(people.values()))
+        thresholds[f"{normalizer}/{descriptor}"] = matcher.threshold_for(people)
     np.savez_compressed(PACKAGE / "recognizer" / "ab3dmm.npz", **thresholds)
 
 
 def rebuild_recognizer(london: Path) -> None:
-    people = defaultdict(list)
-    for path in sorted(london.glob("*/*.jpg")):
-        people[path.name[:3]].append(faces_in(path)[0])
-    learned = Recognizer.train(people.values()).matcher.state()
+    learned = dict(Recognizer.train(faces_by_person(london.glob("*/*.jpg"))).matcher.state())
     learned["patterns"] = learned["patterns"].astype(np.float16)  # without loss
     np.savez_compressed(PACKAGE / "recognizer" / "default.npz", **learned)
 

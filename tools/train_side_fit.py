@@ -21,7 +21,8 @@ def train() -> Array:
     truths = np.array([side_fit.state_of(*head[1:]) for head in heads]).repeat(STARTS, axis=0)
     states = truths.copy()
     states[:, POSE:] = 0
-    stages, spread = [], 1.0
+    stages: list[Array] = []
+    spread = 1.0
     for step in side_fit.STEPS:
         # Fresh errors at each stage teach it to recover from what earlier ones never got wrong.
         errors = np.zeros_like(states)
