@@ -28,6 +28,7 @@ SUITES = [
     "cases.illumination",
     "cases.rasterizer",
     "cases.fitting",
+    "cases.photos",
 ]
 RIVAL_COLUMNS = "crosspose,Peer,Ratio,Target,Tuned,Ratio,Gap,Memory,Of the limit"
 THREAD_COLUMNS = "One thread,Two threads,Ratio,Target"

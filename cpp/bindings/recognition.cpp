@@ -5,6 +5,7 @@ namespace crosspose::bindings {
 
 void bind_recognition(py::module_& module) {
   module.def("fill_hidden", &fill_hidden, ReleaseGil());
+  module.def("band_contrast", &band_contrast);
   module.def("edge_field", [](GridView grey, const std::vector<std::array<double, 4>>& rows) {
     std::vector<EdgeScale> scales;
     for (const auto& [fine, coarse, reach, floor] : rows) {

@@ -105,14 +105,18 @@ def _check_size(width: int, height: int) -> None:
 def _in_strips(image: Image.Image) -> Array:
     """As RGB. Strips stay in the processor's cache, where whole copies would triple the memory."""
     width, height = image.size
-    pixels, step = np.empty((height, width, 3), np.uint8), _STRIP_PIXELS // max(width, 1) + 1
+    if width * height <= 8 * _STRIP_PIXELS:
+        return _rgb(image)
+    pixels, step = np.empty((height, width, 3), np.uint8), _STRIP_PIXELS // width + 1
     for top in range(0, height, step):
-        strip = image.crop((0, top, width, min(top + step, height)))
-        if strip.mode != "RGB":
-            strip = strip.convert("RGBA" if strip.has_transparency_data else "RGB")
-        values = np.frombuffer(strip.tobytes(), np.uint8).reshape(strip.height, width, -1)
-        pixels[top : top + step] = _on_white(values)
+        pixels[top : top + step] = _rgb(image.crop((0, top, width, min(top + step, height))))
     return pixels
+
+
+def _rgb(image: Image.Image) -> Array:
+    if image.mode != "RGB":
+        image = image.convert("RGBA" if image.has_transparency_data else "RGB")
+    return _on_white(np.asarray(image))
 
 
 def _on_white(array: Array) -> Array:

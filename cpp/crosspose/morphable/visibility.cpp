@@ -8,6 +8,8 @@ namespace crosspose {
 namespace {
 
 constexpr float kTolerance = 4;  // millimetres
+constexpr Index kRun = 128;
+using Run = Eigen::Array<float, kRun, 1>;
 
 }  // namespace
 
@@ -40,32 +42,43 @@ void locate(SurfacePoints points, const Mesh& mesh, const Camera& camera, Size i
   const Scratch<float> depth(size.rows * size.cols);
   rasterize(mesh, buffer_camera, true, {size, depth.data(), nullptr, nullptr});
 
-  parallel_ranges(points.count, 15, [&](Index first, Index last) {
-    for (Index i = first; i < last; ++i) {
-      pixels[2 * i] = pixels[2 * i + 1] = visibility[i] = 0;
-      if (points.triangle[i] < 0) continue;
-      const auto corner = mesh.triangles.row(points.triangle[i]);
-      const float* weights = points.barycentric + 3 * i;
+  const Eigen::Array2f center = camera.center.cast<float>();
+  const Eigen::Array2f buffer_center = (buffer_camera.center.array() + 0.5).cast<float>();
+  const float scale = camera.scale, buffer_scale = buffer_camera.scale;
+  const float nearness = camera.inverse_distance;
+  const float right = image.cols - 0.5f, bottom = image.rows - 0.5f;
+  // A run of points at a time, so that the arithmetic is on whole vectors.
+  parallel_for(divide_up(points.count, kRun), 8.0 * kRun, [&](Index run) {
+    const Index first = run * kRun, count = std::min(kRun, points.count - first);
+    Run x = Run::Zero(), y = x, z = x, nx = x, ny = x, nz = x;
+    for (Index i = 0; i < count; ++i) {
+      if (points.triangle[first + i] < 0) continue;
+      const auto corner = mesh.triangles.row(points.triangle[first + i]);
+      const float* weights = points.barycentric + 3 * (first + i);
       const Eigen::Matrix<float, 8, 1> blend = weights[0] * seen.col(corner[0]) +
                                                weights[1] * seen.col(corner[1]) +
                                                weights[2] * seen.col(corner[2]);
-      const Eigen::Vector3d w = blend.head<3>().cast<double>();
-      const Eigen::Vector2d pixel = camera.pixel(w);
-      pixels[2 * i] = pixel.x(), pixels[2 * i + 1] = pixel.y();
-      const Eigen::Array2d spot = (pixel.array() - low) * zoom + 0.5;
-      if (!(pixel.x() >= -0.5 && pixel.x() <= image.cols - 0.5 && pixel.y() >= -0.5 &&
-            pixel.y() <= image.rows - 0.5 && spot.x() >= 0 && spot.x() < size.cols &&
-            spot.y() >= 0 && spot.y() < size.rows)) {
-        continue;
-      }
-      const Eigen::Vector3d normal = blend.segment<3>(4).cast<double>();
-      const Eigen::Vector3d sight = camera.line_of_sight(w);
-      const float facing = normal.dot(sight), square = normal.squaredNorm() * sight.squaredNorm();
-      if (!(facing > 0 && square > 0)) continue;
-      const float cosine = std::min(1.f, facing / std::sqrt(square));
-      const float behind = -w.z() - depth.data()[Index(spot.y()) * size.cols + Index(spot.x())];
-      // A slanted surface recedes within one cell of the buffer, and must not hide itself.
-      if ((behind - kTolerance) * std::max(cosine, 0.1f) < half_cell) visibility[i] = cosine;
+      x[i] = blend[0], y[i] = blend[1], z[i] = blend[2];
+      nx[i] = blend[4], ny[i] = blend[5], nz[i] = blend[6];
+    }
+    // The line of sight is (0, 0, 1) - nearness * (x, y, z).
+    const Run divisor = 1 - nearness * z, across = x / divisor, down = -y / divisor;
+    const Run facing = nz * divisor - nearness * (nx * x + ny * y);
+    const Run square = (nx.square() + ny.square() + nz.square()) *
+                       (divisor.square() + (nearness * x).square() + (nearness * y).square());
+    const Run cosine = (facing / square.max(1e-30f).sqrt()).min(1.f);
+    // A slanted surface recedes within one cell of the buffer, and must not hide itself.
+    const Run hiding_depth = -z - kTolerance - half_cell / cosine.max(0.1f);
+    for (Index i = 0; i < count; ++i) {
+      const bool drawn = points.triangle[first + i] >= 0;
+      const float u = center[0] + scale * across[i], v = center[1] + scale * down[i];
+      const float col = buffer_center[0] + buffer_scale * across[i];
+      const float row = buffer_center[1] + buffer_scale * down[i];
+      const bool shown = cosine[i] > 0 && u >= -0.5f && u <= right && v >= -0.5f && v <= bottom &&
+                         col >= 0 && col < size.cols && row >= 0 && row < size.rows &&
+                         depth.data()[Index(row) * size.cols + Index(col)] > hiding_depth[i];
+      pixels[2 * (first + i)] = drawn ? u : 0, pixels[2 * (first + i) + 1] = drawn ? v : 0;
+      visibility[first + i] = shown ? cosine[i] : 0;
     }
   });
 }

@@ -23,6 +23,11 @@ Grid blurred(const Grid& image, double sigma) {
   return filtered(image, kernel, kernel);
 }
 
+Grid log_levels(GridView grey) {
+  require(grey.size() > 0, "the skin must not be empty");
+  return (grey + 8).log();
+}
+
 // Of every third row and column.
 float median(const Grid& image) {
   Grid values = image(Eigen::seq(0, image.rows() - 1, 3), Eigen::seq(0, image.cols() - 1, 3));
@@ -47,9 +52,13 @@ Grid fill_hidden(GridView grey, GridView visibility, const std::vector<double>& 
   return known + (1 - seen) * fill;
 }
 
+double band_contrast(GridView grey, double sigma) {
+  const Grid level = log_levels(grey), band = blurred(level, sigma) - blurred(level, 2 * sigma);
+  return std::sqrt((band - band.mean()).square().mean());
+}
+
 void edge_field(GridView grey, const std::vector<EdgeScale>& scales, float* out) {
-  require(grey.size() > 0, "the skin must not be empty");
-  const Grid level = (grey + 8).log();
+  const Grid level = log_levels(grey);
   const Index stride = 2 * scales.size();
   for (const auto& [fine, coarse, reach, floor] : scales) {
     const Grid band = blurred(level, fine) - blurred(level, coarse);

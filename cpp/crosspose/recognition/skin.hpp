@@ -15,6 +15,9 @@ using GridView = Eigen::Ref<const Grid>;
 // one before where that reaches nothing.
 Grid fill_hidden(GridView grey, GridView visibility, const std::vector<double>& sigmas);
 
+// The standard deviation of log(grey + 8) between blurs of `sigma` and twice that.
+double band_contrast(GridView grey, double sigma);
+
 struct EdgeScale {
   double fine, coarse;  // the sigmas of a difference of Gaussians
   double reach;         // the sigma over which contrast is normalised

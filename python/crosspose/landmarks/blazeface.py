@@ -11,7 +11,7 @@ from crosspose._arrays import Array
 from crosspose.landmarks import network
 from crosspose.warping import Photo, Window, transform_points
 
-_LEAST_LOGIT = math.log(0.3 / 0.7)
+_LEAST_SCORE = 0.3
 _SAME_FACE_OVERLAP = 0.5
 
 
@@ -54,14 +54,20 @@ class BlazeFace:
         return self.search(photo, window.photo_from_crop(self.pixels), (self.pixels,) * 2, gamma)
 
     def search(
-        self, photo: Photo, matrix: Array, shape: tuple[int, int], gamma: float | None = None
+        self,
+        photo: Photo,
+        matrix: Array,
+        shape: tuple[int, int],
+        gamma: float | None = None,
+        least_score: float = _LEAST_SCORE,
     ) -> list[Detection]:
         """The same in any crop. Only `FULL_RANGE` takes other shapes than its own."""
         crop = photo.crop(matrix, shape)
         gamma = gamma or network.brightening(crop)
         _blacken_outside(crop, matrix, photo)
         offsets, logits = network.run(self.name, crop, black=-1, gamma=gamma)
-        found = np.flatnonzero((logits[:, 0] >= _LEAST_LOGIT) & (offsets[:, 2] > 1))
+        found = np.flatnonzero(logits[:, 0] >= math.log(least_score / (1 - least_score)))
+        found = found[offsets[found, 2] > 1]
         if not len(found):
             return []
         pairs = offsets[found].reshape(-1, 8, 2)  # the centre, the size, then six points

@@ -23,6 +23,7 @@ _QUARTER_TURN = math.pi / 2
 
 _CERTAIN = 0.85  # a short-range score that needs no closer look
 _PLAUSIBLE = 0.5
+_WORTH_A_LOOK = 0.15
 _MESH_CERTAIN = 0.998
 # In doubt, the two detectors' scores must add up to this; to more where the mesh sees no face,
 # as on a profile.
@@ -86,7 +87,8 @@ def _survey(photo: Photo) -> list[Detection]:
     rows, cols = (32 * math.ceil(length / step / 32 - 1e-9) for length in size)
     step = max(photo.height / rows, photo.width / cols)
     x, y = (photo.width - 1 - step * (cols - 1)) / 2, (photo.height - 1 - step * (rows - 1)) / 2
-    return FULL_RANGE.search(photo, np.array([[step, 0, x], [0, step, y]]), (rows, cols))
+    matrix = np.array([[step, 0, x], [0, step, y]])
+    return FULL_RANGE.search(photo, matrix, (rows, cols), least_score=_WORTH_A_LOOK)
 
 
 def _is_new(detection: Detection, faces: list[FoundFace]) -> bool:

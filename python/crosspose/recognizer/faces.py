@@ -6,9 +6,9 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import ArrayLike
 
+from crosspose import _core
 from crosspose._arrays import Array, whole_number
 from crosspose.errors import FaceError
-from crosspose.filters import gaussian_blur
 from crosspose.images import ImageSource, grey_levels
 from crosspose.landmarks import find_faces
 from crosspose.landmarks.schemes import checked_landmarks
@@ -84,9 +84,8 @@ def sharpness(head: HeadCrop) -> float:
     camera = head.fit.camera
     x, y = camera.project([[0, -5, 80]])[0]
     window = Window(x, y, 120 * camera.scale)
-    level = np.log(grey_levels(Photo(head.pixels).crop(window.photo_from_crop(60), (60, 60))) + 8)
-    fine, coarse = (gaussian_blur(level, s) - gaussian_blur(level, 2 * s) for s in (0.6, 1.8))
-    return float(fine.std() / (coarse.std() + 1e-4))
+    grey = grey_levels(Photo(head.pixels).crop(window.photo_from_crop(60), (60, 60)))
+    return _core.band_contrast(grey, 0.6) / (_core.band_contrast(grey, 1.8) + 1e-4)
 
 
 def _inside(photo: Photo, box: Array) -> tuple[int, int, int, int]:
