@@ -62,7 +62,7 @@ def test_only_the_shortlist_is_made_from_its_crops(path, photo_of, monkeypatch):
     plain = Recognizer.stored_template
     monkeypatch.setattr(Recognizer, "stored_template", lambda *a: made.append(1) or plain(*a))
     assert Gallery(path).identify(photo_of(5, 30)) == expected
-    assert len(made) == 17
+    assert len(made) == 9
 
 
 def test_asking_for_everyone_scores_everyone(path, photo_of, monkeypatch):

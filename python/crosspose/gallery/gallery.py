@@ -15,12 +15,12 @@ from crosspose.errors import FaceError, GalleryError
 from crosspose.gallery.calibration import Calibration, Trial, calibrated
 from crosspose.gallery.index import Index, Progress, Snapshot, derived
 from crosspose.gallery.names import checked_name
-from crosspose.gallery.search import search
+from crosspose.gallery.search import LEAST_PEOPLE, search
 from crosspose.gallery.store import Store
 from crosspose.images import ImageSource
-from crosspose.recognizer import Face, HeadCrop, Recognizer, rivals
+from crosspose.recognizer import Face, HeadCrop, Recognizer
 
-_TRIAL_PEOPLE = rivals.COUNT + 2  # the best, its rivals, and the one left out
+_TRIAL_PEOPLE = LEAST_PEOPLE + 1  # one is left out
 _OWN_TRIALS = 3000  # of a larger gallery's photos, or as many as show 30 false accepts
 
 

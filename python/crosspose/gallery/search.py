@@ -6,10 +6,11 @@ import numpy as np
 
 from crosspose._arrays import Array
 from crosspose.gallery.index import Index, Snapshot
-from crosspose.recognizer import HeadCrop, Recognizer, rivals
+from crosspose.recognizer import HeadCrop, Recognizer
 from crosspose.recognizer.methods import has_codes
 
-_BEST_PHOTOS = 6  # are scored in full even if their person has a likelier one
+LEAST_PEOPLE = 9  # among thousands, the best one's nearest rivals all score alike
+_BEST_PHOTOS = 4  # are scored in full even if their person has a likelier one
 
 
 class Scores(NamedTuple):
@@ -28,7 +29,7 @@ def search(
         raw = recognizer.by_person(matcher.scores(head, enrolled.rows), enrolled.owners)
         return Scores(np.arange(len(raw)), raw)
 
-    count = max(top, rivals.COUNT + 1)
+    count = max(top, LEAST_PEOPLE)
     # So many photos always span enough people, however many each of them has.
     least = int(np.partition(enrolled.photos, -min(count, len(enrolled.names)))[-count:].sum())
     ranked = matcher.shortlist(head, enrolled.rows, least)[:least]

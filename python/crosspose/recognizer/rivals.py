@@ -10,7 +10,7 @@ import numpy as np
 
 from crosspose._arrays import Array
 
-COUNT = 16
+_RIVALS = 16
 # The mean of 0 and the variance of 1 that standard scores should have count as so many rivals.
 _MEAN_PRIOR, _VARIANCE_PRIOR = 1, 6
 # Rivals from another camera score lower, and scatter less, than a stranger from this one. So they
@@ -21,7 +21,7 @@ _FALSE_ACCEPTS = 0.005
 
 def against_rivals(scores: Array) -> Array:
     """Standard scores, one per person, shifted and scaled by those just below the best."""
-    others = np.sort(scores)[-COUNT - 1 : -1].astype(np.float64)
+    others = np.sort(scores)[-_RIVALS - 1 : -1].astype(np.float64)
     mean = others.sum() / (len(others) + _MEAN_PRIOR)
     trust = min(len(others) / (len(others) + _VARIANCE_PRIOR), _MOST_TRUST)
     variance = 1 - trust + trust * ((others - mean) ** 2).sum() / max(len(others), 1)
@@ -36,7 +36,7 @@ def photo_allowance(photos: Array) -> Array:
 def cutoff(strangers: Iterable[Array], random: np.random.Generator) -> float:
     """The threshold that few strangers reach, given their standard scores with other people."""
     best = [
-        against_rivals(random.permutation(scores)[: COUNT + 1]).max()
+        against_rivals(random.permutation(scores)[: _RIVALS + 1]).max()
         for scores in strangers
         for _ in range(20)
     ]
