@@ -111,7 +111,7 @@ def test_a_function_over_all_pose_pairs_equals_a_loop(few):
     [
         (lambda pixels: [np.nan], "NaN"),
         (lambda pixels: [], "empty"),
-        (lambda pixels: np.ones(pixels.sum() % 7 + 1), "differs in length"),
+        (lambda pixels: np.ones(int(pixels.sum()) % 7 + 1), "differs in length"),
         (lambda pixels: None, "none of the gallery photos"),
         (lambda pixels: int("its own fault"), "its own fault"),
         ("nc:size=3", "size"),

@@ -1,11 +1,17 @@
 import numpy as np
 import pytest
+import sklearn
 from scipy.linalg import eigh
 from sklearn.covariance import ledoit_wolf_shrinkage
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from subspace_oracles import assert_close, assert_same_columns, centred, related_tables
 
 from crosspose.subspace import LDA
+
+same_convention = pytest.mark.skipif(
+    [int(part) for part in sklearn.__version__.split(".")[:2]] < [1, 9],
+    reason="before 1.9, scikit-learn divides the scatter by samples less classes",
+)
 
 
 def labelled(samples, features, classes):
@@ -30,6 +36,7 @@ def data(request):
     return labelled(*request.param)
 
 
+@same_convention
 def test_agrees_with_scikit_learn(data):
     x, y = data
     ours, theirs = LDA().fit(x, y), LinearDiscriminantAnalysis(tol=1e-9).fit(x, y)
@@ -62,6 +69,7 @@ def test_automatic_shrinkage_is_ledoit_and_wolfs_on_the_pooled_residuals(data):
     assert_same_columns(model.scalings_, vectors[:, ::-1][:, : model.n_components_])
 
 
+@same_convention
 def test_priors_move_the_decision_as_in_scikit_learn():
     x, y = labelled(200, 6, 3)
     priors = [0.7, 0.2, 0.1]
