@@ -8,9 +8,11 @@ import sqlite3
 from contextlib import closing
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from crosspose import Gallery, Recognizer
+from crosspose.gallery import index
 from crosspose.morphable import Camera, MorphableModel, fit
 
 FORMATS = Path(__file__).parent / "formats"
@@ -36,6 +38,19 @@ def test_cached_templates_are_not_stale(gallery_path, photo_of):
         db.execute("DELETE FROM templates")
     fresh = Gallery(gallery_path).identify(photo_of(0, 20))[0].candidates[0].score
     assert fresh == pytest.approx(cached, rel=0.01)
+
+
+def test_cached_codes_are_not_stale(tmp_path, monkeypatch):
+    """If this fails, codes have changed: raise the matcher's revision."""
+    path, codes = shutil.copy(FORMATS / "gallery-1-codes.sqlite", tmp_path), []
+    monkeypatch.setattr(index, "EXHAUSTIVE_LIMIT", 0)
+    for _ in "cached", "fresh":
+        Gallery(path).load()
+        with closing(sqlite3.connect(path)) as db, db:
+            rows = db.execute("SELECT data FROM codes WHERE recognizer = ?", [Recognizer().key])
+            codes.append(np.unpackbits(np.frombuffer(rows.fetchone()[0], np.uint8)))
+            db.execute("DELETE FROM codes")
+    assert np.mean(codes[0] == codes[1]) > 0.99
 
 
 def test_recognizer_1(photo_of):

@@ -11,7 +11,7 @@ import pillow_heif
 from PIL import Image, ImageOps
 
 from crosspose import _core
-from crosspose._arrays import Array, numeric, packed
+from crosspose._arrays import Array, numeric, one_of, packed
 from crosspose._files import FilePath
 from crosspose.errors import ImageError
 
@@ -69,7 +69,8 @@ def decode_image(source: IO[bytes] | Image.Image) -> Array:
 def encode_image(pixels: Array, file_format: str, **options: object) -> bytes:
     """The bytes of an image file, without any metadata."""
     file = io.BytesIO()
-    Image.fromarray(pixels).save(file, file_format, **options)
+    known = one_of(file_format, "file_format", {name.lower(): name for name in SUFFIXES})
+    Image.fromarray(np.asarray(pixels)).save(file, known, **options)
     return file.getvalue()
 
 
@@ -83,6 +84,7 @@ def grey_levels(rgb: Array) -> Array:
 def _open(file: IO[bytes]) -> Image.Image:
     """`Image.open` without its global limit, which refuses a phone's 200 megapixels."""
     Image.preinit()
+    file = file if file.seekable() else io.BytesIO(file.read())
     start = file.read(16)
     for name in SUFFIXES:
         if name not in Image.OPEN:
@@ -151,7 +153,7 @@ def _white_level(array: Array) -> float:
     elif array.dtype.kind == "f" and high <= 1.5 * 255:
         white = 255
     else:
-        white = max(255, 2 ** int(high).bit_length() - 1)
+        white = max(255, 2 ** min(int(high).bit_length(), 17) - 1)
     if low < -0.25 * white or white > 65535:
         raise ImageError(f"image runs from {low:g} to {high:g}, not from 0 to 1, 255 or 65535")
     return white

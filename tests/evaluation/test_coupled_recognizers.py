@@ -89,6 +89,13 @@ def test_views_with_nobody_in_common_are_not_both_kept(people, method):
     assert views.tolist() == ["13_0", "05_1"]
 
 
+@pytest.mark.parametrize("method", ["dcls", "dmcls", "admcls"])
+def test_few_people_do_not_make_everyone_alike(people, method):
+    found = scores(Recognizer.train(people, method), *([own[k] for own in people] for k in (1, 2)))
+    assert np.median(np.abs(found[~np.eye(len(people), dtype=bool)])) < 0.5
+    assert np.mean(found.argmax(axis=1) == range(len(people))) > 0.9
+
+
 def test_too_little_to_learn_from(people):
     with pytest.raises(ValueError, match="at least 8 people"):
         Recognizer.train(people[:7], "cca")

@@ -5,7 +5,6 @@ import warnings
 from typing import Annotated
 
 import typer
-from PIL import Image
 
 import crosspose
 from crosspose.cli import (
@@ -50,15 +49,15 @@ def _options(
         bool, typer.Option("--version", callback=_print_version, help="Show the version.")
     ] = False,
 ) -> None:
-    # Pillow warns of 90-megapixel photos, which phones take, and of harmless faults in EXIF data.
-    warnings.simplefilter("ignore", Image.DecompressionBombWarning)
+    # Pillow warns of large TIFF files, and of harmless faults in EXIF data.
     warnings.filterwarnings("ignore", module="PIL")
     warnings.showwarning = lambda message, *_, **__: say(f"warning: {message}")
 
 
 def main() -> None:
     app.pretty_exceptions_enable = False
-    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    if sys.stdout:
+        sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:
         app(prog_name="crosspose")
     except USER_ERRORS as error:

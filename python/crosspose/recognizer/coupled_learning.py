@@ -20,7 +20,8 @@ _FEWEST_SHARED = 3
 _LEAST_SHARE = 0.25  # of the people; a rarer view would cap the dimension of its spaces
 _NEED_EVERY_VIEW = "pls", "blm"
 _DISCRIMINATIVE = "dcls", "dmcls", "admcls"
-# With fewer, a pair's scatter within classes is nearly singular, and every cosine is 1 or -1.
+# With fewer, the default number of components leaves a pair's scatter within classes nearly
+# singular, and every cosine is 1 or -1.
 _PEOPLE_FOR_PLAIN_LDA = 34
 _SPACE_OPTIONS = "n_components", "ridge", "shrinkage"
 
@@ -50,7 +51,8 @@ def learn(
         raise ValueError(f"{matcher.framework} has no option {unknown[0]!r}")
     step, adjacent = real_number(step, "step", positive=True), real_number(adjacent, "adjacent")
     in_all = matcher.framework in _NEED_EVERY_VIEW
-    if matcher.framework in _DISCRIMINATIVE and len(people) < _PEOPLE_FOR_PLAIN_LDA:
+    few = len(people) < _PEOPLE_FOR_PLAIN_LDA and "n_components" not in options
+    if few and matcher.framework in _DISCRIMINATIVE:
         options.setdefault("shrinkage", "auto")
 
     def fitted(taught: People) -> CoupledMatcher:
