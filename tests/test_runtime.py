@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from crosspose import runtime
-from crosspose._batches import threaded_map
+from crosspose._batches import stop_if_abandoned, threaded_map
 from crosspose.filters import gaussian_blur
 from crosspose.matching import chi2_distances
 
@@ -66,6 +66,19 @@ def test_a_batch_reads_only_a_few_items_ahead():
     assert next(results) == 0
     results.close()
     assert next(items) < 10
+
+
+def test_a_stopped_batch_ends_the_jobs_under_way():
+    def job(rounds):
+        for _ in range(rounds):
+            stop_if_abandoned()
+        finished.append(rounds)
+
+    runtime.set_thread_count(2)
+    finished, results = [], threaded_map(job, [1, 10**8, 10**8])
+    next(results)
+    results.close()
+    assert finished == [1]
 
 
 @pytest.fixture

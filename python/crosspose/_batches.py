@@ -1,8 +1,9 @@
 """Runs one job over many items on several threads."""
 
+import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from itertools import chain, islice
 from typing import TypeVar
 
@@ -10,6 +11,8 @@ from crosspose import _core
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+
+_worker = threading.local()
 
 
 def threaded_map(job: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
@@ -22,7 +25,8 @@ def threaded_map(job: Callable[[Item], Result], items: Iterable[Item]) -> Iterat
     if (threads := _core.thread_count()) == 1 or len(first) < 2:
         yield from map(job, chain(first, rest))
         return
-    pool = ThreadPoolExecutor(threads, initializer=_core.keep_to_this_thread)
+    abandoned = threading.Event()
+    pool = ThreadPoolExecutor(threads, initializer=_start, initargs=(abandoned,))
     try:
         waiting: deque[Future[Result]] = deque()
         for item in chain(first, rest):
@@ -32,4 +36,16 @@ def threaded_map(job: Callable[[Item], Result], items: Iterable[Item]) -> Iterat
         while waiting:
             yield waiting.popleft().result()
     finally:
+        abandoned.set()
         pool.shutdown(cancel_futures=True)
+
+
+def stop_if_abandoned() -> None:
+    """For each step of a job that takes seconds: Ctrl-C itself reaches only the main thread."""
+    if hasattr(_worker, "abandoned") and _worker.abandoned.is_set():
+        raise CancelledError
+
+
+def _start(abandoned: threading.Event) -> None:
+    _core.keep_to_this_thread()
+    _worker.abandoned = abandoned

@@ -126,7 +126,7 @@ class MorphableModel:
             basis = points.blend(self.basis)[:, points.used].swapaxes(1, 2)
             known[count] = (
                 points.blend(self.mean)[points.used].astype(np.float64),
-                normals / np.maximum(np.linalg.norm(normals, axis=1, keepdims=True), 1e-12),
+                unit_vectors(normals),
                 np.ascontiguousarray(basis).reshape(len(basis), 3 * len(normals)),
             )
         return known[count]
@@ -209,6 +209,10 @@ def _albedo_arrays(prefix: str, albedo: Albedo) -> dict[str, Array]:
 
 def _read_albedo(arrays: Mapping[str, Array], prefix: str) -> Albedo:
     return Albedo(*(arrays[f"{prefix}/{name}"] for name in ("uv", "mean", "basis")))
+
+
+def unit_vectors(vectors: Array) -> Array:
+    return vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-30)
 
 
 def principal_modes(deviations: Array, most: int) -> Array:

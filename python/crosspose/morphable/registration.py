@@ -7,13 +7,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from crosspose._arrays import Array, finite
+from crosspose._batches import stop_if_abandoned
 from crosspose._files import FilePath
 from crosspose.morphable.mesh import Mesh
-from crosspose.morphable.model import LandmarkMap, MorphableModel
+from crosspose.morphable.model import LandmarkMap, MorphableModel, unit_vectors
 from crosspose.morphable.rasterizer import vertex_normals
 from crosspose.morphable.regions import exposed_triangles, in_face
 from crosspose.morphable.scan_landmarks import facing_outwards, find_scan_landmarks, studio_camera
-from crosspose.morphable.surface import Similarity, Surface, triangle_areas, unit_vectors
+from crosspose.morphable.surface import Similarity, Surface, triangle_areas
 
 # Each step's stiffness, and the millimetres within which it looks for the scan.
 _MODE_STEPS = 20, 15, 10, 10, 6, 6
@@ -133,6 +134,7 @@ class _Problem:
         """The sparse normal equations for a move of all vertices' coordinates."""
         from scipy import sparse
 
+        stop_if_abandoned()
         points, directions, targets = self.pulls(vertices, reach)
         values = points.weights[:, :, None] * directions[:, None]
         columns = 3 * points.vertices[:, :, None] + np.arange(3)

@@ -5,6 +5,7 @@ import itertools
 import numpy as np
 
 from crosspose._arrays import Array
+from crosspose._batches import stop_if_abandoned
 from crosspose.errors import FaceError
 from crosspose.landmarks import find_faces
 from crosspose.morphable.camera import Camera
@@ -66,6 +67,7 @@ def _look(scan: Mesh, vertices: Array, views: list[tuple[int, int]]) -> Array | 
     light = Light(0, 25, 0.25 if scan.texture is None else 0.7)
     found = []
     for camera in itertools.starmap(studio_camera, views):
+        stop_if_abandoned()
         faces = find_faces(photograph(scan, vertices, camera, light))
         if faces and len(faces[0].landmarks) == 468:
             raster = rasterize(vertices, scan.triangles, camera, (_SIDE, _SIDE))

@@ -57,7 +57,3 @@ def triangle_areas(vertices: Array, triangles: Array) -> Array:
     """Each triangle's area times its unit normal."""
     a, b, c = vertices[triangles.T]
     return np.cross(b - a, c - a) / 2
-
-
-def unit_vectors(vectors: Array) -> Array:
-    return vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-30)
