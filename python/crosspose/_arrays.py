@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 Array = NDArray[Any]
 T = TypeVar("T")
+_LARGEST = 1e30  # leaves room for sums in float32, and for products of several in float64
 
 
 def numeric(values: ArrayLike, name: str, axes: tuple[int, ...]) -> Array:
@@ -55,19 +56,21 @@ def finite(
         raise ValueError(f"{name} must have the shape ({wanted}), not {array.shape}")
     with np.errstate(over="ignore"):
         array = packed(array, dtype)
-    if not np.isfinite(array).all():
-        raise ValueError(f"{name} must not hold NaN or infinity")
+    if array.size and not -_LARGEST <= float(array.min()) <= float(array.max()) <= _LARGEST:
+        raise ValueError(f"{name} must not hold NaN or infinity, nor sizes over {_LARGEST:g}")
     return array
 
 
 def whole_number(value: object, name: str, low: int, high: int = 2**31 - 1) -> int:
+    if type(value) is int and low <= value <= high:  # the general test takes a microsecond
+        return value
     if isinstance(value, bool) or not isinstance(value, Integral) or not low <= int(value) <= high:
         raise ValueError(f"{name} must be a whole number from {low} to {high}, not {value!r}")
     return int(value)
 
 
 def whole_pair(value: Any, name: str, low: int, high: int = 2**31 - 1) -> tuple[int, int]:
-    if np.shape(value) != (2,):
+    if not (type(value) is tuple and len(value) == 2) and np.shape(value) != (2,):
         raise ValueError(f"{name} must be a pair of whole numbers, not {value!r}")
     return whole_number(value[0], name, low, high), whole_number(value[1], name, low, high)
 

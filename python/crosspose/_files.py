@@ -5,6 +5,7 @@ import math
 import os
 import secrets
 import stat
+import sys
 import zipfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
@@ -159,7 +160,12 @@ class _Arrays(Mapping[str, Array]):
             if claimed > member.file_size or math.prod(filter(None, shape)) > MAX_ARCHIVE_BYTES:
                 raise ValueError(f"{name} is shorter than it claims")
             file.seek(0)
-            return npy.read_array(file, allow_pickle=False)
+            array = npy.read_array(file, allow_pickle=False)
+        # NumPy would make corrupt Python strings of these.
+        codes = np.frombuffer(array.tobytes() if dtype.kind == "U" else b"", dtype.byteorder + "u4")
+        if dtype.kind == "V" or codes.max(initial=0) > sys.maxunicode:
+            raise ValueError(f"{name} is neither numbers nor text")
+        return array
 
 
 @contextmanager

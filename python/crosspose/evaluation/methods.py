@@ -60,7 +60,7 @@ def parse(method: str) -> tuple[str, dict[str, Any]]:
 
 
 def _split(method: str) -> tuple[str, dict[str, str]]:
-    name, *settings = (part.strip() for part in method.split(":"))
+    name, *settings = (part.strip() for part in str(method).split(":"))
     one_of(name, "method", METHODS)
     options = {}
     for setting in settings:

@@ -105,9 +105,11 @@ def _require_faces(scores: Scores) -> None:
 def _template(recognizer: Recognizer, known_pose: bool, picture: Picture) -> bytes:
     if (face := picture.face()).flaw:
         raise FaceError(face.flaw)
-    stored = HeadCrop.decode(*face.head.encode())
-    head = labelled(stored, picture.sample) if known_pose else stored
-    return recognizer.matcher.template(head).tobytes()
+    stored = face.head.encode()
+    if known_pose:  # which a gallery never is told
+        head = labelled(HeadCrop.decode(*stored), picture.sample)
+        return recognizer.matcher.template(head).tobytes()
+    return recognizer.stored_template(*stored).tobytes()
 
 
 def _compare(recognizer: Recognizer, known_pose: bool, templates: Array, picture: Picture) -> bytes:
