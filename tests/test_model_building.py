@@ -56,6 +56,13 @@ def test_a_saved_mesh_keeps_its_shape_and_colours(tmp_path, suffix):
     )
 
 
+def test_an_obj_file_as_editors_leave_it(tmp_path):
+    text = b"# caf\xe9\rv 0 0 0\r\n  v 1 0 0\nv\t0\t1\t0\nv 0 0 1\nv 2 2 2\n\tf 1 2 3\n"
+    (tmp_path / "a.obj").write_bytes(text)
+    mesh = Mesh.load(tmp_path / "a.obj")
+    assert mesh.vertices[mesh.triangles].tolist() == [[[0, 0, 0], [1, 0, 0], [0, 1, 0]]]
+
+
 @pytest.mark.parametrize("suffix", [".glb", ".obj", ".ply"])
 def test_a_damaged_mesh_is_named(tmp_path, suffix):
     path = tmp_path / f"broken{suffix}"

@@ -2,6 +2,7 @@
 
 import io
 import json
+import os
 import re
 from dataclasses import dataclass
 from pathlib import Path
@@ -60,9 +61,10 @@ class Mesh:
         content = read_bytes(path, MAX_MESH_BYTES)
         picture = None if texture is None else load_image(texture)
         try:
+            content = _plain_obj(content) if file_type == "obj" else content
             _check_counts(*_announced_counts(content, file_type))
-            del content
-            scene = trimesh.load_scene(Path(path), file_type, process=False)
+            beside = trimesh.resolvers.FilePathResolver(os.fspath(path))
+            scene = trimesh.load_scene(io.BytesIO(content), file_type, beside, process=False)
             # A small GLB file may place one part very many times.
             parts = [scene.geometry[scene.graph[node][1]] for node in scene.graph.nodes_geometry]
             _check_counts(
@@ -111,6 +113,12 @@ class Mesh:
             mesh.visual.vertex_colors = as_bytes(colours)
         mesh.export(file, file_type)
         return file.getvalue()
+
+
+def _plain_obj(content: bytes) -> bytes:
+    """trimesh skips a vertex that is indented or has a tab, and so shifts all the later ones."""
+    text = content.decode("utf-8-sig", "replace").replace("\r\n", "\n").replace("\r", "\n")
+    return re.sub("\n +", "\n", "\n" + text.replace("\t", " ")).encode()
 
 
 def _announced_counts(content: bytes, file_type: str) -> tuple[int, int]:
