@@ -49,19 +49,50 @@ def test_chi2_is_symmetric_zero_on_equal_rows_and_free_of_units(dtype, scale):
     np.testing.assert_allclose(found, chi2(rows.astype(float), rows.astype(float)), rtol=1e-5)
 
 
+@pytest.mark.parametrize("metric", METRICS)
+@pytest.mark.parametrize("shape", [(5, 700, 301), (263, 301, 139), (7, 1, 1), (6, 9, 0)])
+def test_distances_are_whole_across_blocks(metric, shape):
+    random = np.random.default_rng(0)
+    a, b = (random.random((rows, shape[2]), np.float32) for rows in shape[:2])
+    function, oracle = METRICS[metric]
+    expected = oracle(a.astype(float), b.astype(float)) if a.size else float(metric == "cosine")
+    np.testing.assert_allclose(function(a, b), expected, rtol=2e-6, atol=1e-6)
+
+
+@pytest.mark.parametrize("metric", ["chi2", "euclidean"])
+@pytest.mark.parametrize(("dtype", "tolerance"), [(np.float32, 1e-6), (np.float64, 1e-14)])
+def test_similar_and_faint_rows_keep_their_digits(metric, dtype, tolerance):
+    random = np.random.default_rng(0)
+    base, other = histograms(random, 2, 5000)
+    rows = [base + share * other for share in (0, 1e-5, 1e-3, 0.03, 0.1, 0.3, 1)]
+    rows += [np.r_[other[:1500], base[1500:]], np.r_[base[:1500], other[1500:]]]
+    rows = np.array([*rows, 1e-9 * base, 1e-9 * other], dtype)
+    function, oracle = METRICS[metric]
+    expected = oracle(rows.astype(float), rows.astype(float))
+    np.testing.assert_allclose(function(rows, rows), expected, rtol=tolerance)
+
+
+@pytest.mark.parametrize("scale", [1e-300, 1e-150, 1e150, 1e307])
+def test_cosines_are_free_of_units(scale):
+    rows = np.random.default_rng(0).normal(size=(7, 400))
+    found = matching.cosine_distances(scale * rows, rows)
+    np.testing.assert_allclose(found, cdist(rows, rows, "cosine"), atol=1e-13)
+
+
 def test_an_empty_row_is_at_cosine_distance_one():
     assert matching.cosine_distances([0, 0], [[1, 2], [0, 0]]).tolist() == [[1, 1]]
 
 
 @pytest.mark.parametrize("metric", METRICS)
-def test_nearest_equals_a_full_sort_across_blocks(metric):
+@pytest.mark.parametrize("k", [1, 7, 3000])
+def test_nearest_equals_a_full_sort_across_blocks(metric, k):
     random = np.random.default_rng(0)
     probes, gallery = histograms(random, 5, 6), histograms(random, 2300, 6)
     gallery = np.vstack([gallery, gallery])  # every distance is a tie
     full = METRICS[metric][0](probes, gallery)
-    indices, distances = matching.nearest(probes, gallery, 7, metric)
-    np.testing.assert_array_equal(indices, full.argsort(axis=1, kind="stable")[:, :7])
-    np.testing.assert_array_equal(distances, np.sort(full, axis=1)[:, :7])
+    indices, distances = matching.nearest(probes, gallery, k, metric)
+    np.testing.assert_array_equal(indices, full.argsort(axis=1, kind="stable")[:, :k])
+    np.testing.assert_array_equal(distances, np.sort(full, axis=1)[:, :k])
 
 
 def patch_score(probe, face, weights, stride, step, reach):
@@ -97,6 +128,8 @@ def test_patch_scores_match_a_plain_search(shape, stride, step, reach):
         (lambda: matching.chi2_distances([[1, 1]], [[1, np.nan]]), "gallery"),
         (lambda: matching.cosine_distances([[np.inf, 1]], [[1, 1]]), "probes"),
         (lambda: matching.euclidean_distances([[1, 1]], [[1, 1, 1]]), "gallery"),
+        (lambda: matching.euclidean_distances([[1e308]], [[-1e308]]), "overflow"),
+        (lambda: matching.chi2_distances(np.ones(99), np.r_[np.ones(40), -1:57]), "gallery"),
         (lambda: matching.nearest([[1]], [[1]], 0), "k"),
         (lambda: matching.nearest([[1]], [[1]], metric="manhattan"), "metric"),
         (lambda: matching.PatchMatcher((20, 20, 1)).scores(np.ones((20, 20, 1)), [[1]]), "gallery"),

@@ -1,4 +1,6 @@
 #include "crosspose/matching/signs.hpp"
+#include "crosspose/matching/patches.hpp"
+#include "crosspose/matching/search.hpp"
 #include "images.hpp"
 
 namespace crosspose::bindings {
@@ -21,6 +23,8 @@ void bind_matching(py::module_& module) {
       .value("euclidean", Metric::euclidean);
   module.def("distances", &distances<float>, ReleaseGil());
   module.def("distances", &distances<double>, ReleaseGil());
+  module.def("keep_nearest", &keep_nearest<float>, ReleaseGil());
+  module.def("keep_nearest", &keep_nearest<double>, ReleaseGil());
 
   py::class_<PatchMatcher>(module, "PatchMatcher")
       .def(py::init([](Index rows, Index cols, Index channels, int stride, int step, int reach_x,

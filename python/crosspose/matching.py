@@ -19,6 +19,7 @@ from crosspose._arrays import (
     whole_pair,
 )
 
+_METRICS = _core.Metric.__members__
 _SEARCH_BLOCK = 1024, 2048  # probes and gallery rows whose distances are held at once
 
 
@@ -54,7 +55,7 @@ def nearest(
         rows = slice(top, top + height)
         for left in range(0, len(gallery), width):
             block = _distances(probes[rows], gallery[left : left + width], metric)
-            _merge_nearest(indices[rows], distances[rows], block, left)
+            _core.keep_nearest(block, left, indices[rows], distances[rows])
     return indices, distances
 
 
@@ -106,7 +107,8 @@ class PatchMatcher:
 
 
 def _rows(values: ArrayLike, name: str) -> Array:
-    return np.atleast_2d(numeric(values, name, (1, 2)))
+    rows = numeric(values, name, (1, 2))
+    return rows if rows.ndim == 2 else rows[None]
 
 
 def _byte_rows(gallery: Array) -> Array:
@@ -119,18 +121,5 @@ def _byte_rows(gallery: Array) -> Array:
 def _distances(probes: ArrayLike, gallery: ArrayLike, metric: str) -> Array:
     probes, gallery = _rows(probes, "probes"), _rows(gallery, "gallery")
     dtype = float_type(probes, gallery)
-    chosen = one_of(metric, "metric", _core.Metric.__members__)
+    chosen = one_of(metric, "metric", _METRICS)
     return _core.distances(packed(probes, dtype), packed(gallery, dtype), chosen)
-
-
-def _merge_nearest(indices: Array, distances: Array, block: Array, first_index: int) -> None:
-    """Update the best so far, in place, with a block of later gallery rows."""
-    k = indices.shape[1]
-    merged = np.hstack([distances, block])
-    # Sorting only what can be among the k best is much quicker than sorting every row.
-    rows, cols = np.nonzero(merged <= np.partition(merged, k - 1, axis=1)[:, k - 1 : k])
-    order = np.lexsort((merged[rows, cols], rows))
-    best = cols[order][np.searchsorted(rows, np.arange(len(merged)))[:, None] + np.arange(k)]
-    earlier = np.take_along_axis(indices, np.minimum(best, k - 1), axis=1)
-    indices[:] = np.where(best < k, earlier, best - k + first_index)
-    distances[:] = np.take_along_axis(merged, best, axis=1)

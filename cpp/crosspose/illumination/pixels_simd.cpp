@@ -12,16 +12,6 @@ constexpr double kRounder = 0x1.8p52;  // adding it leaves the nearest integer i
 constexpr double kLog2 = 0.6931471805599453, kPi = 3.141592653589793;
 constexpr Doubles kZero{};
 
-inline Doubles widen(const double* from) { return load(from); }
-inline Doubles widen(const float* from) {
-  return __builtin_convertvector((load<float, kStep>(from)), Doubles);
-}
-inline Doubles widen(const std::uint8_t* from) {
-  Vector<std::int32_t, kStep> words;
-  for (int lane = 0; lane < kStep; ++lane) words[lane] = from[lane];
-  return __builtin_convertvector(words, Doubles);
-}
-
 inline void narrow(double* to, Doubles value) { store(to, value); }
 inline void narrow(std::uint8_t* to, Doubles value) {
   store(to, __builtin_convertvector(Bits(value + kRounder), Vector<std::uint8_t, kStep>));
@@ -31,13 +21,13 @@ template <class T>
 inline Doubles widen_part(const T* from, Index count) {
   T part[kStep] = {};
   __builtin_memcpy(part, from, count * sizeof(T));
-  return widen(part);
+  return load_as<double>(part);
 }
 
 template <class Out, class Function, class... In>
 inline void map(Index count, Out* out, Function function, const In*... in) {
   Index i = 0;
-  for (; i + kStep <= count; i += kStep) narrow(out + i, function(widen(in + i)...));
+  for (; i + kStep <= count; i += kStep) narrow(out + i, function(load_as<double>(in + i)...));
   Out part[kStep];
   narrow(part, function(widen_part(in + i, count - i)...));
   __builtin_memcpy(out + i, part, (count - i) * sizeof(Out));

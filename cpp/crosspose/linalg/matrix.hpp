@@ -5,6 +5,8 @@
 #include <Eigen/Core>
 #include <vector>
 
+#include "crosspose/runtime/pages.hpp"
+
 namespace crosspose::linalg {
 
 using Index = Eigen::Index;
@@ -16,7 +18,11 @@ using VectorView = Eigen::Ref<const Vector>;
 
 constexpr double kEpsilon = Eigen::NumTraits<double>::epsilon();
 
-// Uninitialised, and in huge pages where the system allows: small ones are slow to fault in.
-Matrix large_matrix(Index rows, Index cols);
+// Uninitialised, and in huge pages where the system allows.
+inline Matrix large_matrix(Index rows, Index cols) {
+  Matrix matrix(rows, cols);
+  prefer_huge_pages(matrix.data(), matrix.size() * sizeof(double));
+  return matrix;
+}
 
 }  // namespace crosspose::linalg

@@ -2,9 +2,12 @@
 
 #include <algorithm>
 #include <limits>
+#include <vector>
 
+#include "crosspose/matching/chi2_simd.hpp"
 #include "crosspose/matching/pairwise_simd.hpp"
 #include "crosspose/runtime/checks.hpp"
+#include "crosspose/runtime/pages.hpp"
 #include "crosspose/runtime/parallel.hpp"
 #include "crosspose/runtime/scratch.hpp"
 
@@ -13,81 +16,172 @@ namespace {
 
 using Eigen::Index;
 
-// A task's packed probes stay in the L2 cache, and each tile of gallery rows in L1.
-constexpr Index kTaskProbes = 96, kTaskGallery = 256, kChunkBytes = 4096;
+// With fewer probes, it does not pay to transpose or invert the gallery.
+constexpr Index kManyProbes = 6;
+// Of a row: a tile of such chunks stays in the L1 cache.
+constexpr Index kChunkBytes = 4096;
 
 template <class T>
 using Column = Eigen::Array<T, Eigen::Dynamic, 1>;
 
+// The power of two that brings `value` near 1. It is exact, and keeps squares within range.
 template <class T>
-Column<T> largest_entries(RowsView<T> rows, Metric metric, const char* name) {
-  Column<T> largest(rows.rows());
-  parallel_for(rows.rows(), 0.1 * rows.cols(), [&](Index i) {
-    const Range range = finite_range(rows.row(i).data(), rows.cols(), name);
-    if (metric == Metric::chi2 && range.low < 0) {
-      throw std::invalid_argument(std::string(name) + " must not have negative bins");
-    }
-    largest[i] = std::max(range.high, -range.low);
-  });
-  return largest;
-}
-
-// The power of two that brings `largest` near 1. It is exact, and keeps squares within range.
-template <class T>
-T unit_scale(T largest) {
+T unit_scale(double value) {
   constexpr int kLimit = std::numeric_limits<T>::max_exponent - 30;
-  return largest > 0 ? std::ldexp(T(1), -std::clamp(std::ilogb(largest), -kLimit, kLimit + 20)) : 1;
+  return std::ldexp(T(1), -std::clamp(std::ilogb(value), -kLimit, kLimit + 20));
 }
 
+// Infinite for a row of zeros. Refuses rows that the metric cannot take.
 template <class T>
-Column<T> inverse_lengths(RowsView<T> rows, const Column<T>& largest) {
-  Column<T> inverse(rows.rows());
-  parallel_for(rows.rows(), 0.2 * rows.cols(), [&](Index i) {
-    const T scale = unit_scale(largest[i]);
-    const double length = (rows.row(i) * scale).template cast<double>().norm();
-    inverse[i] = length > 0 ? std::min<double>(scale / length, std::numeric_limits<T>::max()) : 0;
+Column<double> inverse_lengths(RowsView<T> rows, Metric metric, const char* name) {
+  Column<double> squares(rows.rows());
+  const bool negative = dispatch<PairwiseKernels>([&](auto simd) {
+    const Strided<const T> all{rows.data(), rows.rows(), rows.outerStride()};
+    return simd.square_rows(all, rows.cols(), squares.data());
   });
-  return inverse;
+  Column<double> inverses = squares.rsqrt();
+  for (Index i = 0; i < rows.rows(); ++i) {
+    if (squares[i] > 1e-280 && squares[i] < 1e280) continue;
+    const auto [low, high] = finite_range(rows.row(i).data(), rows.cols(), name);
+    const double scale = unit_scale<double>(std::max(high, -low));
+    const double length = (rows.row(i).template cast<double>() * scale).norm();
+    if (length > 0) inverses[i] = std::min(scale / length, std::numeric_limits<double>::max());
+  }
+  if (negative && metric == Metric::chi2) {
+    throw std::invalid_argument(std::string(name) + " must not have negative bins");
+  }
+  return inverses;
 }
 
-// The sums of `term` after each row is multiplied by its scale and `shift` is added.
+// Rows, and what to multiply each by.
 template <class T>
-Rows<T> pairwise(Term term, RowsView<T> probes, const Column<T>& probe_scales, RowsView<T> gallery,
-                 const Column<T>& gallery_scales, T shift) {
-  constexpr Index kChunk = kChunkBytes / sizeof(T);
-  const Index width = probes.cols(), columns = divide_up(gallery.rows(), kTaskGallery);
-  const Index height = std::min(kTaskProbes, probes.rows());
-  const double cost = 0.04 * (height + 4) * std::min(kTaskGallery, gallery.rows()) * width;
-  Rows<T> out(probes.rows(), gallery.rows());
+struct Scaled {
+  RowsView<T> rows;
+  Column<T> scales;
 
-  parallel_for(divide_up(probes.rows(), kTaskProbes) * columns, cost, [&](Index task) {
-    const Index top = task / columns * kTaskProbes, left = task % columns * kTaskGallery;
-    const Index rows = std::min(kTaskProbes, probes.rows() - top);
-    const Index cols = std::min(kTaskGallery, gallery.rows() - left);
-    Rows<T> sums = Rows<T>::Zero(rows, round_up(cols, kTileRows));
-    const Scratch<T> scratch((rows + kTileRows) * kChunk);
-    T *packed = scratch.data(), *tile = packed + rows * kChunk;
+  Index count() const { return rows.rows(); }
+  // Rows past the last repeat it.
+  void pack(Index row, Index first, Index width, Index padded, T shift, T* out) const {
+    row = std::min(row, count() - 1);
     dispatch<PairwiseKernels>([&](auto simd) {
-      for (Index first = 0; first < width; first += kChunk) {
-        const Index count = std::min(kChunk, width - first);
-        const Index padded = round_up(count, kTileWidthMultiple);
-        for (Index i = 0; i < rows; ++i) {
-          simd.pack(probes.row(top + i).data() + first, count, padded, probe_scales[top + i], shift,
-                    packed + i * padded);
-        }
-        for (Index j = 0; j < cols; j += kTileRows) {
-          for (Index k = 0; k < kTileRows; ++k) {
-            const Index row = left + std::min(j + k, cols - 1);
-            simd.pack(gallery.row(row).data() + first, count, padded, gallery_scales[row], shift,
-                      tile + k * padded);
-          }
-          simd.add_tiles(term, packed, rows, tile, padded, &sums(0, j), sums.cols());
-        }
-      }
+      simd.pack(rows.row(row).data() + first, width, padded, scales[row], shift, out);
     });
-    out.block(top, left, rows, cols) = sums.leftCols(cols);
+  }
+};
+
+// Packs the probes a chunk at a time, each with one tile of the gallery after another. Calls
+// packed(i, row, padded) on each row, where the tile's follow the probes', then add(j, padded).
+template <class T, class Packed, class Add>
+void for_each_tile(const Scaled<T>& probes, const Scaled<T>& gallery, Index multiple, T shift,
+                   T* buffer, Packed packed, Add add) {
+  constexpr Index kChunk = kChunkBytes / sizeof(T);
+  for (Index first = 0; first < probes.rows.cols(); first += kChunk) {
+    const Index width = std::min(kChunk, probes.rows.cols() - first);
+    const Index padded = round_up(width, multiple);
+    for (Index i = 0; i < probes.count(); ++i) {
+      probes.pack(i, first, width, padded, shift, buffer + i * padded);
+      packed(i, i, padded);
+    }
+    for (Index j = 0; j < gallery.count(); j += kTileRows) {
+      for (Index k = 0; k < kTileRows; ++k) {
+        const Index slot = probes.count() + k;
+        gallery.pack(j + k, first, width, padded, shift, buffer + slot * padded);
+        packed(probes.count() + j + k, slot, padded);
+      }
+      add(j, padded);
+    }
+  }
+}
+
+template <class T>
+void add_chi2(const Scaled<T>& probes, const Scaled<T>& gallery, bool many, Rows<T>& sums) {
+  // The shift keeps the product of two empty bins' sums a normal number: they add 0 / tiny.
+  const T shift = std::sqrt(std::numeric_limits<T>::min());
+  const Index size = (probes.count() + kTileRows) * kChunkBytes / sizeof(T);
+  const bool inverted = many && probes.rows.cols() >= 4 * kChi2WidthMultiple;
+  const Scratch<T> buffer(2 * size);
+  std::vector<Chi2Row<T>> rows(probes.count() + gallery.count() + kTileRows);
+  dispatch<Chi2Kernels>([&](auto simd) {
+    const auto packed = [&](Index row, Index slot, Index padded) {
+      rows[row].bins = buffer.data() + slot * padded;
+      rows[row].reciprocals = rows[row].bins + size;
+      if (inverted) simd.invert(rows[row], padded);
+    };
+    const auto add = [&](Index j, Index padded) {
+      simd.add_tiles(rows.data(), probes.count(), &rows[probes.count() + j], padded, inverted,
+                     &sums(0, j), sums.cols());
+    };
+    for_each_tile(probes, gallery, kChi2WidthMultiple, shift, buffer.data(), packed, add);
   });
-  return out;
+}
+
+template <class T>
+void add_by_tiles(Term term, const Scaled<T>& probes, const Scaled<T>& gallery, Rows<T>& sums) {
+  const Scratch<T> buffer((probes.count() + kTileRows) * kChunkBytes / sizeof(T));
+  const auto add = [&](Index j, Index padded) {
+    dispatch<PairwiseKernels>([&](auto simd) {
+      simd.add_tiles(term, buffer.data(), probes.count(), buffer.data() + probes.count() * padded,
+                     padded, &sums(0, j), sums.cols());
+    });
+  };
+  for_each_tile(probes, gallery, kTileWidthMultiple, T(0), buffer.data(), [](auto...) {}, add);
+}
+
+template <class T>
+void add_by_panels(Term term, const Scaled<T>& probes, const Scaled<T>& gallery, Rows<T>& sums) {
+  const Index length = probes.rows.cols();
+  const Scratch<T> buffer(probes.count() * std::min(kPanelDepth<T>, length));
+  for (Index first = 0; first < length; first += kPanelDepth<T>) {
+    const Index width = std::min(kPanelDepth<T>, length - first);
+    for (Index i = 0; i < probes.count(); ++i) {
+      probes.pack(i, first, width, width, 0, buffer.data() + i * width);
+    }
+    const Strided<const T> left{buffer.data(), probes.count(), width},
+        right{gallery.rows.data() + first, gallery.count(), gallery.rows.outerStride()};
+    dispatch<PairwiseKernels>([&](auto simd) {
+      simd.add_panels(term, left, right, gallery.scales.data(), width, sums.data(), sums.cols());
+    });
+  }
+}
+
+// One task's part of the matrix. It checks its gallery rows itself, which brings them into cache.
+template <class T>
+void fill_block(RowsView<T> probes, Eigen::Ref<const Column<double>> probe_inverses,
+                RowsView<T> gallery, Metric metric, bool many, Eigen::Ref<Rows<T>> out) {
+  const Column<double> gallery_inverses = inverse_lengths<T>(gallery, metric, "gallery");
+  // Raising the longest row to 2^20 leaves the most room below it.
+  const T scale =
+      unit_scale<T>(1 / std::min(probe_inverses.minCoeff(), gallery_inverses.minCoeff())) * 0x1p20;
+  const auto scaled = [&](RowsView<T> rows, Eigen::Ref<const Column<double>> inverses) {
+    if (metric != Metric::cosine) return Scaled<T>{rows, Column<T>::Constant(rows.rows(), scale)};
+    const double largest = std::numeric_limits<T>::max();
+    return Scaled<T>{rows, inverses.min(largest).template cast<T>()};
+  };
+  const Scaled<T> left = scaled(probes, probe_inverses), right = scaled(gallery, gallery_inverses);
+
+  Rows<T> sums =
+      Rows<T>::Zero(round_up(out.rows(), kPanelRows), round_up(out.cols(), kTileWidthMultiple));
+  const Term term = metric == Metric::cosine ? Term::product : Term::squared_difference;
+  if (metric == Metric::chi2) {
+    add_chi2(left, right, many, sums);
+  } else {
+    (many ? add_by_panels<T> : add_by_tiles<T>)(term, left, right, sums);
+  }
+
+  dispatch<PairwiseKernels>([&](auto simd) {
+    for (Index i = 0, count = out.cols(); i < out.rows(); ++i) {
+      T* row = out.row(i).data();
+      if (metric == Metric::cosine) simd.complement(&sums(i, 0), count, row);
+      if (metric == Metric::euclidean) simd.root(&sums(i, 0), count, 1 / scale, row);
+      if (metric == Metric::chi2) out.row(i) = sums.row(i).head(count) * (1 / scale);
+      if (scale < 1) finite_range(row, count, "the distances overflow: they");
+    }
+  });
+}
+
+// The size of the fewest equal parts of at most `most`, each a whole number of `multiple`.
+Index part_size(Index count, Index most, Index multiple) {
+  return round_up(divide_up(count, divide_up(count, most)), multiple);
 }
 
 }  // namespace
@@ -95,29 +189,28 @@ Rows<T> pairwise(Term term, RowsView<T> probes, const Column<T>& probe_scales, R
 template <class T>
 Rows<T> distances(RowsView<T> probes, RowsView<T> gallery, Metric metric) {
   require(probes.cols() == gallery.cols(), "probes and gallery must have the same width");
-  const Column<T> probe_largest = largest_entries<T>(probes, metric, "probes");
-  const Column<T> gallery_largest = largest_entries<T>(gallery, metric, "gallery");
-  if (probes.rows() == 0 || gallery.rows() == 0) return Rows<T>(probes.rows(), gallery.rows());
-
-  Rows<T> out;
-  if (metric == Metric::cosine) {
-    out = pairwise<T>(Term::product, probes, inverse_lengths<T>(probes, probe_largest), gallery,
-                      inverse_lengths<T>(gallery, gallery_largest), 0);
-    out.array() = (1 - out.array()).max(T(0)).min(T(2));
+  const Column<double> probe_inverses = inverse_lengths<T>(probes, metric, "probes");
+  Rows<T> out(probes.rows(), gallery.rows());
+  if (out.size() == 0) {
+    inverse_lengths<T>(gallery, metric, "gallery");
     return out;
   }
-  // Raising the largest entry to 2^20 leaves the most room below it. The shift keeps the product
-  // of two empty bins' sums a normal number, so that they add 0 / tiny.
-  const bool chi2 = metric == Metric::chi2;
-  const T scale =
-      unit_scale(std::max(probe_largest.maxCoeff(), gallery_largest.maxCoeff())) * 0x1p20;
-  const T shift = chi2 ? std::sqrt(std::numeric_limits<T>::min()) : 0;
-  out = pairwise<T>(chi2 ? Term::chi2 : Term::squared_difference, probes,
-                    Column<T>::Constant(probes.rows(), scale), gallery,
-                    Column<T>::Constant(gallery.rows(), scale), shift);
-  if (!chi2) out = out.cwiseSqrt();
-  out *= 1 / scale;
-  finite_range(out.data(), out.size(), "the distances overflow: they");
+  prefer_huge_pages(out.data(), out.size() * sizeof(T));
+
+  // A task's packed probes and sums stay in the L2 cache. With few probes, so do its gallery rows.
+  const bool many = probes.rows() >= kManyProbes;
+  const Index length = probes.cols(), row_bytes = (length + 1) * sizeof(T);
+  const Index height = part_size(probes.rows(), 256, 1);
+  const Index width = many ? part_size(gallery.rows(), 1024 / sizeof(T), kTileWidthMultiple)
+                           : round_up(divide_up(1 << 17, row_bytes), kTileRows);
+  const Index columns = divide_up(gallery.rows(), width);
+  const double cost = 0.008 * (height + 8) * width * (row_bytes + 100);
+  parallel_for(divide_up(probes.rows(), height) * columns, cost, [&](Index task) {
+    const Index top = task / columns * height, rows = std::min(height, probes.rows() - top);
+    const Index left = task % columns * width, cols = std::min(width, gallery.rows() - left);
+    fill_block<T>(probes.middleRows(top, rows), probe_inverses.segment(top, rows),
+                  gallery.middleRows(left, cols), metric, many, out.block(top, left, rows, cols));
+  });
   return out;
 }
 

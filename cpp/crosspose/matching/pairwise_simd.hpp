@@ -1,3 +1,4 @@
+// Sums over the entries of every pair of a left and a right row.
 #pragma once
 
 #include <cstddef>
@@ -10,23 +11,48 @@ namespace crosspose {
 enum class Term {
   product,             // a b
   squared_difference,  // (a - b)^2
-  chi2,                // (a - b)^2 / (a + b), for positive entries
 };
 
-constexpr std::ptrdiff_t kTileRows = 4;
-constexpr std::ptrdiff_t kTileWidthMultiple = 32;
+constexpr std::ptrdiff_t kTileRows = 4, kTileWidthMultiple = 32, kPanelRows = 6;
+// A panel stays in the L1 cache, and its running sums are short enough to keep their digits.
+template <class T>
+constexpr std::ptrdiff_t kPanelDepth = 32 * sizeof(T);
+
+template <class T>
+struct Strided {
+  T* data;
+  std::ptrdiff_t rows, stride;
+};
 
 template <InstructionSet>
 struct PairwiseKernels {
-  // Packs a row: out = in * scale + shift, then `shift` up to `padded` entries.
+  using Index = std::ptrdiff_t;
+
+  // Each row's sum of squares over `width` entries. Returns whether any entry is negative.
   template <class T>
-  static void pack(const T* in, std::ptrdiff_t count, std::ptrdiff_t padded, T scale, T shift,
-                   T* out);
-  // Adds to out[i * out_stride + j] the sum of `term` over row i of `left` and row j of `right`,
-  // for i < left_rows and j < kTileRows. Rows are contiguous, of a multiple of kTileWidthMultiple.
+  static bool square_rows(Strided<const T> rows, Index width, double* squares);
+  // out = in * scale + shift, then `shift` up to `padded` entries.
   template <class T>
-  static void add_tiles(Term term, const T* left, std::ptrdiff_t left_rows, const T* right,
-                        std::ptrdiff_t width, T* out, std::ptrdiff_t out_stride);
+  static void pack(const T* in, Index count, Index padded, T scale, T shift, T* out);
+
+  // Vectors run along the rows, which suits a few long ones. Adds to out[i * out_stride + j] the
+  // sum of `term` over row i of `left` and row j of `right`, for i < left_rows and j < kTileRows.
+  // Rows are contiguous, and `width` is a multiple of kTileWidthMultiple.
+  template <class T>
+  static void add_tiles(Term term, const T* left, Index left_rows, const T* right, Index width,
+                        T* out, Index out_stride);
+  // Vectors run across the right rows, which suits many left ones. Adds the same to `out` for all
+  // right rows, each multiplied by its scale, and a `width` of at most kPanelDepth. `out` is padded
+  // to a multiple of kPanelRows rows and of kTileWidthMultiple columns.
+  template <class T>
+  static void add_panels(Term term, Strided<const T> left, Strided<const T> right,
+                         const T* right_scales, Index width, T* out, Index out_stride);
+
+  // From sums to distances: 1 - sum within [0, 2], and factor * sqrt(sum).
+  template <class T>
+  static void complement(const T* sums, Index count, T* out);
+  template <class T>
+  static void root(const T* sums, Index count, T factor, T* out);
 };
 
 }  // namespace crosspose

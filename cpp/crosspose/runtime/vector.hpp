@@ -7,6 +7,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <utility>
 
 #include "crosspose/runtime/instruction_set.hpp"
 
@@ -37,6 +38,28 @@ inline Vector<T, Lanes> load(const T* from) {
 template <class T, class V>
 inline void store(T* to, V value) {
   __builtin_memcpy(to, &value, sizeof value);
+}
+
+template <class T, class Lane, int... Index>
+inline Vector<T, sizeof...(Index)> from_lanes(Lane lane, std::integer_sequence<int, Index...>) {
+  return Vector<T, sizeof...(Index)>{T(lane(Index))...};
+}
+
+// The vector of lane(0), lane(1) and so on.
+template <class T, int Lanes = kLanes<T>, class Lane>
+inline Vector<T, Lanes> from_lanes(Lane lane) {
+  return from_lanes<T>(lane, std::make_integer_sequence<int, Lanes>());
+}
+
+// Loads as many values as a vector of T holds, and converts them.
+template <class T, class From>
+inline Vector<T> load_as(const From* from) {
+  if constexpr (sizeof(From) == 1 && sizeof(T) > 2) {  // in one step, GCC goes lane by lane
+    const auto words = from_lanes<std::int32_t, kLanes<T>>([&](int lane) { return from[lane]; });
+    return __builtin_convertvector(words, Vector<T>);
+  } else {
+    return from_lanes<T>([&](int lane) { return from[lane]; });
+  }
 }
 
 // Adds halves until one lane is left.
