@@ -111,6 +111,35 @@ def test_any_layout_of_a_stack_gives_the_single_results(function):
     assert function(stack[:0]).shape == (0, *expected.shape[1:])
 
 
+@pytest.mark.parametrize("radius", range(1, 8))
+@pytest.mark.parametrize("codes", [lbp_codes, lpq_codes])
+def test_bytes_give_the_codes_of_doubles_on_smooth_flat_and_harsh_images(codes, radius):
+    y, x = np.indices((97, 131))
+    smooth = 128 + 127 * np.sin(x / 40) * np.cos(y / 31)
+    images = [smooth, np.where(x > y, smooth, 255), 255 * (noise(97, 131) > 99), x + y]
+    images += [np.where(x, 255 - noise(97, 131, seed=seed) % 2, 0) for seed in range(20)]
+    stack = np.array(images).astype(np.uint8)
+    settings = (radius, False) if codes is lbp_codes else (2 * radius + 1,)
+    np.testing.assert_array_equal(codes(stack, *settings), codes(stack.astype(float), *settings))
+
+
+@pytest.mark.parametrize("radius", [1, 2])
+def test_lbp_decides_the_closest_calls_of_bytes_as_doubles_do(radius):
+    far = radius / np.sqrt(2) % 1
+    level, sides = np.mgrid[:256, :511].reshape(2, -1)
+    # The north-east neighbour's other two pixels bring it as near the centre as they can.
+    wanted = (level - far * (1 - far) * sides) / far**2
+    near = level if radius == 1 else np.round(wanted / 3).clip(0, 255)
+    corner = np.round(wanted - ((1 - far) / far) ** 2 * near).clip(0, 255)
+    windows = np.zeros((2 * radius + 1, len(level), 2 * radius + 1), np.uint8)
+    windows[radius, :, radius], windows[1, :, -2], windows[0, :, -1] = level, near, corner
+    windows[0, :, -2], windows[1, :, -1] = sides // 2, sides - sides // 2
+    image = windows.reshape(len(windows), -1)
+    found = lbp_codes(image, radius, False)
+    assert 0.2 < np.mean(found[0, :: len(windows)] >> 1 & 1) < 0.8
+    np.testing.assert_array_equal(found, lbp_codes(image.astype(float), radius, False))
+
+
 def test_a_block_without_weight_is_empty():
     assert not lpq_histograms(noise(30, 30), weights=np.zeros((30, 30))).any()
 

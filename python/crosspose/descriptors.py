@@ -48,11 +48,12 @@ def lpq_histograms(
     return _histograms(_lpq(window, decorrelate), images, grid, weights)
 
 
+# Making a coder costs about as much as coding an image.
+_cached_lbp, _cached_lpq = lru_cache(maxsize=32)(_core.lbp), lru_cache(maxsize=32)(_core.lpq)
+
+
 def _lbp(radius: int, uniform: bool) -> _core.Coder:
-    return _core.lbp(whole_number(radius, "radius", 1), bool(uniform))
-
-
-_cached_lpq = lru_cache(maxsize=32)(_core.lpq)  # the decorrelation costs more than one image
+    return _cached_lbp(whole_number(radius, "radius", 1), bool(uniform))
 
 
 def _lpq(window: int, decorrelate: bool) -> _core.Coder:

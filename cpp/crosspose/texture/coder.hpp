@@ -1,16 +1,23 @@
 // A local texture operator: one byte for each whole window of an image.
 #pragma once
 
+#include <array>
 #include <functional>
+#include <variant>
 
 #include "crosspose/texture/codes_simd.hpp"
 
 namespace crosspose {
 
+template <class Value>
+using Encoder = std::function<void(const Strip<Value>&)>;
+
 struct Coder {
-  int radius;  // a window is 2 * radius + 1 pixels wide
-  int bins;    // codes are below this
-  std::function<void(const Strip&)> encode;
+  int radius;                            // a window is 2 * radius + 1 pixels wide
+  int bins;                              // codes are below this
+  std::array<std::uint8_t, 256> labels;  // the code for each pattern of an encoder's bits
+  Encoder<double> for_reals;
+  std::variant<Encoder<double>, Encoder<float>, Encoder<std::int16_t>> for_bytes = for_reals;
 };
 
 // Local binary patterns (Ojala, Pietikainen and Maenpaa 2002) of 8 interpolated neighbours, east

@@ -5,67 +5,163 @@
 namespace crosspose {
 namespace {
 
-using Doubles = Vector<double>;
-using Bits = Vector<std::int64_t>;
-constexpr int kStep = kLanes<double>;
-
 // Responses that are zero on paper come out as rounding noise. These bounds, relative to the
 // image's range, lie between that noise and the smallest real response of an 8-bit image.
 constexpr double kLbpTie = 1e-12;
 constexpr double kLpqTie = 3.9e-10;
 
-inline void store_codes(std::uint8_t* to, Bits codes) {
-  store(to, __builtin_convertvector(codes, Vector<std::uint8_t, kStep>));
-}
-
-// The sum of a window's samples, and their sums weighted by the cosine and by the sine.
-struct Spectrum {
-  Doubles flat, cosine, sine;
-};
-
-inline Spectrum transform(const double* centre, Index step, int radius, const LpqFilters& filters) {
-  const Doubles middle = load(centre);
-  Spectrum spectrum{middle, middle, Doubles{}};
-  for (int k = 1; k <= radius; ++k) {
-    const Doubles after = load(centre + k * step), before = load(centre - k * step);
-    spectrum.flat += after + before;
-    spectrum.cosine += filters.cosines[k] * (after + before);
-    spectrum.sine += filters.sines[k] * (after - before);
-  }
-  return spectrum;
-}
-
-// Radius 0 stands for any radius; the usual ones are compiled in so that their loops unroll.
-template <int Radius>
-void lpq_strip(const Strip strip, const LpqFilters filters, double* __restrict scratch) {
-  const int radius = Radius ? Radius : filters.radius;
-  Bits bits[8];
-  for (int j = 0; j < 8; ++j) bits[j] = Bits{} + (1 << filters.bits[j]);
-
-  for (Index x = 0; x < strip.cols; x += kStep) {
-    for (Index y = 0; y < strip.rows + 2 * radius; ++y) {
-      store(scratch + 3 * kStep * y,
-            transform(strip.values + y * strip.stride + x + radius, 1, radius, filters));
+// diagonal(level, near, sides, far) says whether the point between four pixels is at least `level`.
+// It gets the nearest of them, the sum of the next two, and the farthest.
+template <class Value, class Diagonal>
+void lbp_strip(const Strip<Value> strip, int radius, int near, Diagonal diagonal) {
+  using Code = typename Strip<Value>::Code;
+  const Index down = strip.stride;
+  for (Index y = 0; y < strip.rows; ++y) {
+    const Value* row = strip.values + (y + radius) * down + radius;
+    for (Index x = 0; x < strip.cols; x += kLanes<Value>) {
+      const Vector<Value> level = load(row + x);
+      const auto at = [&](Index dx, Index dy) { return load(row + dy * down + x + dx); };
+      const auto quarter = [&](int axis_x, int axis_y, int dx, int dy, Code bit) {
+        const Index u = near * dx, v = near * dy;
+        const auto sides = at(u + dx, v) + at(u, v + dy);
+        return (~(level > at(radius * axis_x, radius * axis_y)) & bit) |
+               (diagonal(level, at(u, v), sides, at(u + dx, v + dy)) & Code(2 * bit));
+      };
+      store(strip.codes + y * down + x, quarter(1, 0, 1, -1, 1) | quarter(0, -1, -1, -1, 4) |
+                                            quarter(-1, 0, -1, 1, 16) | quarter(0, 1, 1, 1, 64));
     }
-    for (Index y = 0; y < strip.rows; ++y) {
-      const double* centre = scratch + 3 * kStep * (y + radius);
-      const Spectrum flat = transform(centre, 3 * kStep, radius, filters);
-      const Spectrum cosine = transform(centre + kStep, 3 * kStep, radius, filters);
-      const Spectrum sine = transform(centre + 2 * kStep, 3 * kStep, radius, filters);
-      // The frequencies (1, 0), (0, 1), (1, 1) and (-1, 1), by the angle-sum identities.
-      const Doubles parts[2][4] = {
-          {cosine.flat, flat.cosine, cosine.cosine - sine.sine, cosine.cosine + sine.sine},
-          {sine.flat, flat.sine, cosine.sine + sine.cosine, cosine.sine - sine.cosine}};
-      Bits code{};
+  }
+}
+
+// With the pixels' differences from the centre, the neighbour's is a positive multiple of
+// far + (sqrt 2 - 1) sides at radius 1, and of far + sqrt 2 sides + 2 near at radius 2.
+// For sides up to 510, (53 + 5 / 256) / 128 in place of sqrt 2 - 1 gives the same floor.
+template <int Radius>
+void lbp_strip_of_levels(const Strip<std::int16_t>& strip) {
+  using Levels = Vector<std::int16_t>;
+  lbp_strip(strip, Radius, Radius - 1, [](Levels level, Levels near, Levels sides, Levels far) {
+    const Levels rise = sides - (level + level);
+    const Levels sum = far + ((53 * rise + (5 * rise >> 8)) >> 7);
+    return Radius == 1 ? ~(level > sum) : ~(5 * level > sum + sides + near + near);
+  });
+}
+
+// LPQ's responses in the precision Real, for a column as wide as one vector.
+// Radius 0 stands for any radius; the usual ones are compiled in so that their loops unroll.
+template <class Real, int Radius>
+class LpqColumn {
+ public:
+  using Reals = Vector<Real>;
+  using Code = typename Strip<Real>::Code;
+
+  explicit LpqColumn(const LpqFilters& filters) : radius_(filters.radius) {
+    for (int k = 1; k <= radius(); ++k) {
+      cosines_[k] = filters.cosines[k], sines_[k] = filters.sines[k];
+    }
+    for (int i = 0; i < 32; ++i) mixing_[i] = Reals{} + Real(filters.mixing[i]);
+  }
+
+  // Calls use(y, codes, the size of the faintest response) for each row.
+  template <class Value, class Use>
+  void code(const Value* values, Index stride, Index rows, Real tie, void* scratch, Use use) const {
+    Spectrum* across = static_cast<Spectrum*>(scratch);
+    for (Index y = 0; y < rows + 2 * radius(); ++y) {
+      const Value* centre = values + y * stride + radius();
+      across[y] = transform([&](int k) { return load_as<Real>(centre + k); });
+    }
+    for (Index y = 0; y < rows; ++y) {
+      const Spectrum* centre = across + y + radius();
+      const Spectrum flat = transform([&](int k) { return centre[k].flat; });
+      const Spectrum cosine = transform([&](int k) { return centre[k].cosine; });
+      const Spectrum sine = transform([&](int k) { return centre[k].sine; });
+      const Reals parts[2][4] = {{cosine.flat, flat.cosine, cosine.cosine, sine.sine},
+                                 {sine.flat, flat.sine, cosine.sine, sine.cosine}};
+      Vector<Code> codes{};
+      Reals faintest{};
 #pragma GCC unroll 8
       for (int j = 0; j < 8; ++j) {
-        const Doubles* part = parts[j / 4];
-        const double* mix = filters.mixing + 4 * j;
-        const Doubles response =
+        const Reals *part = parts[j / 4], *mix = mixing_ + 4 * j;
+        const Reals response =
             mix[0] * part[0] + mix[1] * part[1] + mix[2] * part[2] + mix[3] * part[3];
-        code = response > kLpqTie ? code | bits[j] : code;
+        codes = codes + codes - (response > tie);
+        const Reals size = Reals(Vector<Code>(response) & ~Vector<Code>(-Reals{}));
+        faintest = j == 0 ? size : smaller(faintest, size);
       }
-      store_codes(strip.codes + y * strip.stride + x, code);
+      use(y, codes, faintest);
+    }
+  }
+
+ private:
+  // The sum of a window's samples, and their sums weighted by the cosine and by the sine.
+  struct Spectrum {
+    Reals flat, cosine, sine;
+  };
+
+  int radius() const { return Radius ? Radius : radius_; }
+
+  template <class Sample>
+  [[gnu::always_inline]] Spectrum transform(Sample sample) const {
+    const Reals middle = sample(0), both = sample(1) + sample(-1);
+    Spectrum spectrum{middle + both, middle + cosines_[1] * both,
+                      sines_[1] * (sample(1) - sample(-1))};
+    for (int k = 2; k <= radius(); ++k) {
+      const Reals after = sample(k), before = sample(-k);
+      spectrum.flat += after + before;
+      spectrum.cosine += cosines_[k] * (after + before);
+      spectrum.sine += sines_[k] * (after - before);
+    }
+    return spectrum;
+  }
+
+  int radius_;
+  Real cosines_[128], sines_[128];
+  Reals mixing_[32];
+};
+
+// Codes the rows from `top` up to `bottom` and the columns from `left` up to `right`.
+template <int Radius, class Value>
+void lpq_in_doubles(const LpqColumn<double, Radius>& column, const Strip<Value> strip, Index top,
+                    Index bottom, Index left, Index right, void* scratch) {
+  using Codes = Vector<typename Strip<Value>::Code, kLanes<double>>;
+  for (Index x = left; x < right; x += kLanes<double>) {
+    const Index first = top * strip.stride + x;
+    column.code(strip.values + first, strip.stride, bottom - top, kLpqTie * strip.span, scratch,
+                [&](Index y, auto codes, auto) {
+                  store(strip.codes + first + y * strip.stride,
+                        __builtin_convertvector(codes, Codes));
+                });
+  }
+}
+
+template <int Radius>
+void lpq_strip(const Strip<double> strip, const LpqFilters& filters, void* scratch) {
+  lpq_in_doubles(LpqColumn<double, Radius>(filters), strip, 0, strip.rows, 0, strip.cols, scratch);
+}
+
+// Floats settle nearly every sign. Rows that have a response within their error are done again.
+template <int Radius>
+void lpq_strip(const Strip<float> strip, const LpqFilters& filters, void* scratch) {
+  const LpqColumn<float, Radius> quick(filters);
+  const LpqColumn<double, Radius> exact(filters);
+  // On average a pixel weighs under 1.7 in a response, and meets under window + 11 roundings.
+  const int window = 2 * filters.radius + 1;
+  const float error = 1.7 * window * window * (strip.span + 1) / 2 * (window + 11) * 0x1p-24;
+  for (Index x = 0; x < strip.cols; x += kLanes<float>) {
+    Vector<float> faintest[kStripRows];
+    quick.code(strip.values + x, strip.stride, strip.rows, 0, scratch,
+               [&](Index y, auto codes, auto size) {
+                 store(strip.codes + y * strip.stride + x, codes);
+                 faintest[y] = size;
+               });
+    Vector<std::int32_t> marks{};  // a bit for each row
+    for (Index y = strip.rows - 1; y >= 0; --y) marks = marks + marks - (faintest[y] <= error);
+    unsigned doubts = 0;
+    for (int lane = 0; lane < smaller<Index>(kLanes<float>, strip.cols - x); ++lane)
+      doubts |= marks[lane];
+    while (doubts) {
+      const int top = __builtin_ctz(doubts), bottom = top + __builtin_ctz(~(doubts >> top));
+      lpq_in_doubles(exact, strip, top, bottom, x, x + kLanes<float>, scratch);
+      doubts = doubts >> bottom << bottom;
     }
   }
 }
@@ -73,58 +169,81 @@ void lpq_strip(const Strip strip, const LpqFilters filters, double* __restrict s
 }  // namespace
 
 template <InstructionSet Set>
-template <class T>
-void CodeKernels<Set>::rescale(const T* __restrict in, Index count, double low, double scale,
-                               double* __restrict out) {
-  Index i = 0;
-  for (; i + kStep <= count; i += kStep) {
-    for (int lane = 0; lane < kStep; ++lane) out[i + lane] = (in[i + lane] - low) * scale;
-  }
-  for (; i < count; ++i) out[i] = (in[i] - low) * scale;
-}
-
-template <InstructionSet Set>
-void CodeKernels<Set>::lbp(const Strip& given, int radius) {
-  const Strip strip = given;
-  const double reach = radius * 0.70710678118654752440;  // of a diagonal neighbour, per axis
-  const int near = static_cast<int>(reach);
-  const double far_share = reach - near, near_share = 1 - far_share;
-  const Index down = strip.stride;
-  const Index axial[4] = {radius, -radius * down, -radius, radius * down};
-  const Index diagonal[4][2] = {{1, -down}, {-1, -down}, {-1, down}, {1, down}};
-
-  for (Index y = 0; y < strip.rows; ++y) {
-    for (Index x = 0; x < strip.cols; x += kStep) {
-      const double* centre = strip.values + (y + radius) * down + x + radius;
-      const Doubles level = load(centre), tied_level = level - kLbpTie;
-      Bits code{};
-#pragma GCC unroll 4
-      for (int j = 0; j < 4; ++j) {
-        const Index dx = diagonal[j][0], dy = diagonal[j][1];
-        const double* corner = centre + near * (dx + dy);
-        const Doubles between = near_share * near_share * load(corner) +
-                                near_share * far_share * (load(corner + dx) + load(corner + dy)) +
-                                far_share * far_share * load(corner + dx + dy);
-        code = load(centre + axial[j]) >= level ? code | (1 << 2 * j) : code;
-        code = between >= tied_level ? code | (2 << 2 * j) : code;
-      }
-      store_codes(strip.codes + y * down + x, code);
+template <class T, class Value>
+void CodeKernels<Set>::rescale(const T* in, Size size, Value origin, Value scale, Value* out,
+                               Index stride) {
+  constexpr Index kStep = kLanes<Value>;
+  for (Index y = 0; y < size.rows; ++y, in += size.cols, out += stride) {
+    const Index whole = size.cols / kStep * kStep;
+    for (Index x = whole; x < stride; x += kStep) store(out + x, Vector<Value>{});
+    const auto convert = [&](Index x) {
+      store(out + x, (load_as<Value>(in + x) - origin) * scale);
+    };
+    for (Index x = 0; x < whole; x += kStep) convert(x);
+    if (whole > 0) {
+      convert(size.cols - kStep);  // which overlaps the one before
+    } else {
+      for (Index x = 0; x < size.cols; ++x) out[x] = (in[x] - origin) * scale;
     }
   }
 }
 
 template <InstructionSet Set>
-void CodeKernels<Set>::lpq(const Strip& strip, const LpqFilters& filters, double* scratch) {
-  constexpr decltype(&lpq_strip<0>) kByRadius[] = {lpq_strip<0>, lpq_strip<1>, lpq_strip<2>,
-                                                   lpq_strip<3>, lpq_strip<4>, lpq_strip<5>,
-                                                   lpq_strip<6>};
+void CodeKernels<Set>::lbp(const Strip<double>& strip, int radius) {
+  using Doubles = Vector<double>;
+  const double reach = radius * 0.70710678118654752440;  // of a diagonal neighbour, per axis
+  const double far_share = reach - int(reach), near_share = 1 - far_share;
+  lbp_strip(strip, radius, int(reach),
+            [=](Doubles level, Doubles near, Doubles sides, Doubles far) {
+              const Doubles between = near_share * near_share * near +
+                                      near_share * far_share * sides + far_share * far_share * far;
+              return between >= level - kLbpTie;
+            });
+}
+
+template <InstructionSet Set>
+void CodeKernels<Set>::lbp(const Strip<std::int16_t>& strip, int radius) {
+  (radius == 1 ? lbp_strip_of_levels<1> : lbp_strip_of_levels<2>)(strip);
+}
+
+template <InstructionSet Set>
+template <class Value>
+void CodeKernels<Set>::lpq(const Strip<Value>& strip, const LpqFilters& filters, void* scratch) {
+  constexpr void (*kByRadius[])(Strip<Value>, const LpqFilters&, void*) = {
+      lpq_strip<0>, lpq_strip<1>, lpq_strip<2>, lpq_strip<3>,
+      lpq_strip<4>, lpq_strip<5>, lpq_strip<6>};
   kByRadius[filters.radius <= 6 ? filters.radius : 0](strip, filters, scratch);
 }
 
+template <InstructionSet Set>
+template <class Sum>
+void CodeKernels<Set>::take_shares(Sum* __restrict sums, Index blocks, int bins,
+                                   float* __restrict out) {
+  using Real = std::conditional_t<std::is_integral_v<Sum>, float, double>;
+  for (Index block = 0; block < blocks; ++block, sums += bins, out += bins) {
+    Vector<Sum> totals{};
+    int k = 0;
+    for (; k + kLanes<Sum> <= bins; k += kLanes<Sum>) totals += load(sums + k);
+    Sum total = sum_lanes<Sum>(totals);
+    for (; k < bins; ++k) total += sums[k];
+    const Real divisor = total > 0 ? total : 1;
+    for (k = 0; k < bins; ++k) out[k] = Real(sums[k]) / divisor;
+  }
+  __builtin_memset(sums - blocks * bins, 0, blocks * bins * sizeof(Sum));
+}
+
+using Kernels = CodeKernels<kCompiledFor>;
+using Byte = std::uint8_t;
+using Short = std::int16_t;
 template struct CodeKernels<kCompiledFor>;
-template void CodeKernels<kCompiledFor>::rescale(const std::uint8_t*, Index, double, double,
-                                                 double*);
-template void CodeKernels<kCompiledFor>::rescale(const float*, Index, double, double, double*);
-template void CodeKernels<kCompiledFor>::rescale(const double*, Index, double, double, double*);
+template void Kernels::rescale(const Byte*, Size, Short, Short, Short*, Index);
+template void Kernels::rescale(const Byte*, Size, float, float, float*, Index);
+template void Kernels::rescale(const Byte*, Size, double, double, double*, Index);
+template void Kernels::rescale(const float*, Size, double, double, double*, Index);
+template void Kernels::rescale(const double*, Size, double, double, double*, Index);
+template void Kernels::lpq(const Strip<float>&, const LpqFilters&, void*);
+template void Kernels::lpq(const Strip<double>&, const LpqFilters&, void*);
+template void Kernels::take_shares(int*, Index, int, float*);
+template void Kernels::take_shares(double*, Index, int, float*);
 
 }  // namespace crosspose

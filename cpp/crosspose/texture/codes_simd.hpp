@@ -1,38 +1,57 @@
 #pragma once
 
 #include <cstdint>
+#include <type_traits>
 
 #include "crosspose/runtime/instruction_set.hpp"
 #include "crosspose/texture/image.hpp"
 
 namespace crosspose {
 
-// Kernels work in whole vectors: rows of values and of codes need this many spare entries.
-constexpr Index kRowSlack = 8;
+// Kernels work in whole vectors: rows of values and of codes need this many spare bytes.
+constexpr Index kRowSlack = 64;
+constexpr Index kStripRows = 30;  // a 32-bit lane has a bit for each
 
-// Rows of an image, shifted and scaled to lie in [0, 1], and where their codes go.
+// Rows of an image, and where their codes go. Doubles are scaled to lie in [0, 1]. The narrower
+// types hold the levels of an 8-bit image, less a whole number in the middle of their range.
+template <class Value>
 struct Strip {
-  const double* values;  // the top left of the first window
-  std::uint8_t* codes;
+  // As wide as a value, so that no vector has to be narrowed.
+  using Code =
+      std::conditional_t<sizeof(Value) == 2, std::int16_t,
+                         std::conditional_t<sizeof(Value) == 4, std::int32_t, std::int64_t>>;
+
+  const Value* values;  // the top left of the first window
+  Code* codes;
   Index stride;      // of both
-  Index rows, cols;  // of the codes
+  Index rows, cols;  // of the codes; at most kStripRows rows
+  double span;       // from the image's least value to its greatest
 };
 
 struct LpqFilters {
   int radius;
   const double *cosines, *sines;  // of 2 pi k / window, for k <= radius
-  const double* mixing;           // 8 x 4: response j from the four real, or imaginary, parts
-  const int* bits;                // of the four real responses, then of the four imaginary ones
+  // 8 x 4. Response j sets bit 7 - j. The first four mix a window's sums under the filters cos x,
+  // cos y, cos x cos y and sin x sin y; the others sin x, sin y, cos x sin y and sin x cos y.
+  const double* mixing;
 };
+
+// The largest radii at which the narrow types serve. They give the same codes as doubles do.
+constexpr int kNarrowLbpRadius = 2, kNarrowLpqRadius = 6;
 
 template <InstructionSet>
 struct CodeKernels {
-  // out = (in - low) * scale
-  template <class T>
-  static void rescale(const T* in, Index count, double low, double scale, double* out);
-  static void lbp(const Strip& strip, int radius);
-  // `scratch` holds 3 * kRowSlack values for each row that the strip's windows cover.
-  static void lpq(const Strip& strip, const LpqFilters& filters, double* scratch);
+  // out = (in - origin) * scale, for each row. The spare entries of `out` become 0.
+  template <class T, class Value>
+  static void rescale(const T* in, Size size, Value origin, Value scale, Value* out, Index stride);
+  static void lbp(const Strip<double>& strip, int radius);
+  static void lbp(const Strip<std::int16_t>& strip, int radius);
+  // `scratch` holds 3 * kRowSlack bytes for each row that the strip's windows cover.
+  template <class Value>
+  static void lpq(const Strip<Value>& strip, const LpqFilters& filters, void* scratch);
+  // Moves each block's sums to `out`, scaled to add up to 1, or 0 if they are all 0.
+  template <class Sum>
+  static void take_shares(Sum* sums, Index blocks, int bins, float* out);
 };
 
 }  // namespace crosspose

@@ -1,6 +1,5 @@
 #include "crosspose/texture/descriptor.hpp"
 
-#include <Eigen/Core>
 #include <algorithm>
 #include <limits>
 #include <vector>
@@ -13,7 +12,6 @@ namespace crosspose {
 namespace {
 
 constexpr double kNanosecondsPerPixel = 1.5;
-constexpr Index kStripRows = 48;
 
 // Codes one image a few rows at a time, so that the working memory stays in cache.
 template <class T>
@@ -23,68 +21,77 @@ class ImageCoder {
       : pixels_(images.data + index * images.rows * images.cols),
         cols_(images.cols),
         coder_(coder) {
-    const Range range = finite_range(pixels_, images.rows * cols_, "images");
-    require(std::isfinite(range.high - range.low), "images span too wide a range of values");
-    low_ = range.low;
-    scale_ = 1 / std::max(range.high - range.low, std::numeric_limits<double>::min());
+    range_ = finite_range(pixels_, images.rows * cols_, "images");
+    require(std::isfinite(range_.high - range_.low), "images span too wide a range of values");
   }
 
-  // Calls use(y, codes) for each row of codes from `top` up to `bottom`.
+  // Calls use(y, patterns) for each row of windows from `top` up to `bottom`.
   template <class Use>
   void rows(Index top, Index bottom, Use use) const {
-    const Index margin = 2 * coder_.radius, most = std::min(kStripRows, bottom - top);
-    const Index stride = round_up(cols_, kRowSlack) + kRowSlack;
-    const Scratch<double> values((most + margin) * stride);
-    const Scratch<std::uint8_t> codes(most * stride);
-    const auto rescale =
-        dispatch<CodeKernels>([](auto simd) { return &decltype(simd)::template rescale<T>; });
-    for (; top < bottom; top += most) {
-      const Index height = std::min(most, bottom - top);
-      for (Index y = 0; y < height + margin; ++y) {
-        double* row = values.data() + y * stride;
-        std::fill_n(row + stride - 2 * kRowSlack, 2 * kRowSlack, 0.0);
-        rescale(pixels_ + (top + y) * cols_, cols_, low_, scale_, row);
-      }
-      coder_.encode({values.data(), codes.data(), stride, height, cols_ - margin});
-      for (Index y = 0; y < height; ++y) use(top + y, codes.data() + y * stride);
+    if constexpr (std::is_same_v<T, std::uint8_t>) {
+      std::visit([&](const auto& encoder) { this->rows(encoder, top, bottom, use); },
+                 coder_.for_bytes);
+    } else {
+      rows(coder_.for_reals, top, bottom, use);
     }
   }
 
  private:
+  template <class Value, class Use>
+  void rows(const Encoder<Value>& encoder, Index top, Index bottom, Use use) const {
+    constexpr bool kUnit = std::is_same_v<Value, double>;
+    constexpr Index kSlack = kRowSlack / sizeof(Value);
+    const double span = std::max(range_.high - range_.low, std::numeric_limits<double>::min());
+    const Value origin = kUnit ? range_.low : int(range_.low + span / 2);
+    const Value scale = kUnit ? 1 / span : 1;
+    const Index margin = 2 * coder_.radius, most = std::min(kStripRows, bottom - top);
+    const Index stride = round_up(cols_, kSlack) + kSlack;
+    const Scratch<Value> values((most + margin) * stride);
+    const Scratch<typename Strip<Value>::Code> codes(most * stride);
+    for (; top < bottom; top += most) {
+      const Index height = std::min(most, bottom - top);
+      dispatch<CodeKernels>([&](auto simd) {
+        simd.rescale(pixels_ + top * cols_, {height + margin, cols_}, origin, scale, values.data(),
+                     stride);
+      });
+      encoder({values.data(), codes.data(), stride, height, cols_ - margin, kUnit ? 1 : span});
+      for (Index y = 0; y < height; ++y) use(top + y, codes.data() + y * stride);
+    }
+  }
+
   const T* pixels_;
   Index cols_;
   const Coder& coder_;
-  double low_, scale_;
+  Range range_;
 };
 
 // Fills the histograms of the block rows from `first` up to `last`. Sum is an integer for plain
 // counts and a double for weights: float32 would stop counting at 2^24.
 template <class Sum, class T, class WeightAt>
-void count_blocks(const ImageCoder<T>& image, Size codes, Size grid, int bins, Index first,
-                  Index last, WeightAt weight_at, float* histograms) {
-  // Neighbours often share a code. Visiting the blocks in turn keeps their additions apart.
-  std::vector<std::pair<Index, Index>> visits;  // a column, and where its block's bins start
-  visits.reserve(codes.cols);
-  for (Index offset = 0; Index(visits.size()) < codes.cols; ++offset) {
-    for (Index block = 0; block < grid.cols; ++block) {
-      const Index x = block * codes.cols / grid.cols + offset;
-      if (x < (block + 1) * codes.cols / grid.cols) visits.emplace_back(x, block * bins);
-    }
-  }
+void count_blocks(const ImageCoder<T>& image, Size codes, Size grid, const Coder& coder,
+                  Index first, Index last, WeightAt weight_at, float* histograms) {
+  std::vector<Index> ends(grid.cols);
+  for (Index block = 0; block < grid.cols; ++block)
+    ends[block] = (block + 1) * codes.cols / grid.cols;
   const auto top_of = [&](Index block_row) { return block_row * codes.rows / grid.rows; };
-  Eigen::Array<Sum, Eigen::Dynamic, Eigen::Dynamic> sums;
-  sums.setZero(bins, grid.cols);
-  Index block_row = first;
-  image.rows(top_of(first), top_of(last), [&](Index y, const std::uint8_t* row) {
-    Sum* bin = sums.data();
-    for (const auto& [x, start] : visits) bin[start + row[x]] += weight_at(y, x);
-    if (y + 1 < top_of(block_row + 1)) return;
-    Eigen::Map<Eigen::ArrayXXf> out(histograms + block_row++ * sums.size(), bins, grid.cols);
-    for (Index block = 0; block < grid.cols; ++block) {
-      const double total = sums.col(block).sum(), share = total > 0 ? 1 / total : 0;
-      out.col(block) = (sums.col(block).template cast<double>() * share).template cast<float>();
+  std::vector<Sum> sums(grid.cols * coder.bins);
+  Index block_row = first, bottom = top_of(first + 1);
+  image.rows(top_of(first), top_of(last), [&, bins = coder.bins](Index y, const auto* patterns) {
+    const std::uint8_t* labels = coder.labels.data();
+    Sum* histogram = sums.data();
+    Index x = 0;
+    for (const Index end : ends) {
+      for (; x + 4 <= end; x += 4) {
+        for (Index u = x; u < x + 4; ++u) histogram[labels[patterns[u]]] += weight_at(y, u);
+      }
+      for (; x < end; ++x) histogram[labels[patterns[x]]] += weight_at(y, x);
+      histogram += bins;
     }
-    sums.setZero();
+    if (y + 1 < bottom) return;
+    dispatch<CodeKernels>([&](auto simd) {
+      simd.take_shares(sums.data(), grid.cols, bins, histograms + block_row * sums.size());
+    });
+    bottom = top_of(++block_row + 1);
   });
 }
 
@@ -104,8 +111,9 @@ void encode(Stack<const T> images, const Coder& coder, std::uint8_t* codes) {
     const ImageCoder<T> image(images, index, coder);
     parallel_for(divide_up(size.rows, kStripRows), row_cost * kStripRows, [&](Index strip) {
       const Index top = strip * kStripRows;
-      image.rows(top, std::min(top + kStripRows, size.rows), [&](Index y, const std::uint8_t* row) {
-        std::copy_n(row, size.cols, codes + (index * size.rows + y) * size.cols);
+      image.rows(top, std::min(top + kStripRows, size.rows), [&](Index y, const auto* patterns) {
+        std::transform(patterns, patterns + size.cols, codes + (index * size.rows + y) * size.cols,
+                       [&](auto pattern) { return coder.labels[pattern]; });
       });
     });
   });
@@ -133,10 +141,10 @@ void block_histograms(Stack<const T> images, const Coder& coder, Size grid, cons
         const Index cols = images.cols;
         const float* corner = weights + (index * images.rows + coder.radius) * cols + coder.radius;
         const auto weight_at = [=](Index y, Index x) { return corner[y * cols + x]; };
-        count_blocks<double>(image, size, grid, coder.bins, first, last, weight_at, out);
+        count_blocks<double>(image, size, grid, coder, first, last, weight_at, out);
       } else {
         const auto one = [](Index, Index) { return 1; };
-        count_blocks<int>(image, size, grid, coder.bins, first, last, one, out);
+        count_blocks<int>(image, size, grid, coder, first, last, one, out);
       }
     });
   });

@@ -9,12 +9,12 @@ namespace {
 
 constexpr int kUniformCodes = 58;
 
-std::array<std::uint8_t, 256> uniform_table() {
+std::array<std::uint8_t, 256> labels_of(bool uniform) {
   std::array<std::uint8_t, 256> table;
   int next = 0;
   for (int code = 0; code < 256; ++code) {
     const std::bitset<8> changes = code ^ (code << 1 | code >> 7);
-    table[code] = changes.count() <= 2 ? next++ : kUniformCodes;
+    table[code] = !uniform || changes.count() <= 2 ? next++ : kUniformCodes;
   }
   return table;
 }
@@ -23,15 +23,12 @@ std::array<std::uint8_t, 256> uniform_table() {
 
 Coder lbp(int radius, bool uniform) {
   require(radius >= 1, "radius must be at least 1");
-  static const auto table = uniform_table();
-  return {radius, uniform ? kUniformCodes + 1 : 256, [=](const Strip& strip) {
-            dispatch<CodeKernels>([&](auto simd) { simd.lbp(strip, radius); });
-            if (!uniform) return;
-            for (Index y = 0, cols = strip.cols; y < strip.rows; ++y) {
-              std::uint8_t* row = strip.codes + y * strip.stride;
-              for (Index x = 0; x < cols; ++x) row[x] = table[row[x]];
-            }
-          }};
+  const auto encode = [=](const auto& strip) {
+    dispatch<CodeKernels>([&](auto simd) { simd.lbp(strip, radius); });
+  };
+  Coder coder{radius, uniform ? kUniformCodes + 1 : 256, labels_of(uniform), encode};
+  if (radius <= kNarrowLbpRadius) coder.for_bytes.emplace<Encoder<std::int16_t>>(encode);
+  return coder;
 }
 
 }  // namespace crosspose

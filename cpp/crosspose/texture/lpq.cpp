@@ -94,13 +94,25 @@ Coder lpq(int window, bool decorrelate) {
   const double step = 2 * EIGEN_PI / window;
   const Eigen::ArrayXd angles = Eigen::ArrayXd::LinSpaced(radius + 1, 0, radius) * step;
   const Eigen::ArrayXd cosines = angles.cos(), sines = angles.sin();
-  const Responses responses = decorrelate ? decorrelated(radius, step) : Responses{};
-  return {radius, 256, [=](const Strip& strip) {
-            const LpqFilters filters{radius, cosines.data(), sines.data(), responses.mixing.data(),
-                                     responses.bits.data()};
-            Scratch<double> scratch(3 * kRowSlack * (strip.rows + 2 * radius));
-            dispatch<CodeKernels>([&](auto simd) { simd.lpq(strip, filters, scratch.data()); });
-          }};
+  Responses responses = decorrelate ? decorrelated(radius, step) : Responses{};
+  // From the frequencies (1, 1) and (-1, 1) to separable filters, by the angle-sum identities.
+  for (int j = 0; j < 8; ++j) {
+    const double first = responses.mixing(2, j), second = responses.mixing(3, j);
+    responses.mixing(2, j) = first + second;
+    responses.mixing(3, j) = j < 4 ? second - first : first - second;
+  }
+  std::array<std::uint8_t, 256> labels{};
+  for (int pattern = 0; pattern < 256; ++pattern) {
+    for (int j = 0; j < 8; ++j) labels[pattern] |= (pattern >> (7 - j) & 1) << responses.bits[j];
+  }
+  const auto encode = [=](const auto& strip) {
+    const LpqFilters filters{radius, cosines.data(), sines.data(), responses.mixing.data()};
+    const Scratch<char> scratch(3 * kRowSlack * (strip.rows + 2 * radius));
+    dispatch<CodeKernels>([&](auto simd) { simd.lpq(strip, filters, scratch.data()); });
+  };
+  Coder coder{radius, 256, labels, encode};
+  if (radius <= kNarrowLpqRadius) coder.for_bytes.emplace<Encoder<float>>(encode);
+  return coder;
 }
 
 }  // namespace crosspose
