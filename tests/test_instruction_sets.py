@@ -15,6 +15,7 @@ KERNEL_TESTS = [
     "test_descriptors.py",
     "test_filters.py",
     "test_matching.py",
+    "test_rasterizer.py",
 ]
 
 

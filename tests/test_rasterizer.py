@@ -77,6 +77,20 @@ def test_a_shared_edge_is_drawn_exactly_once(seed):
     assert (counts == 1).all()
 
 
+def test_a_fine_mesh_is_drawn_whole_at_any_size():
+    points = np.random.default_rng(0).uniform(-1, 1, (2000, 2))
+    points = np.vstack([points, [[-2, -2], [-2, 2], [2, -2], [2, 2]]])
+    mesh = Delaunay(points)
+    vertices = np.column_stack([points * [1, -1], np.zeros(len(points))])
+    for half in 3, 40, 301:
+        camera = Camera(scale=half, center=(half, half))
+        raster = rasterize(vertices, mesh.simplices, camera, (2 * half + 1,) * 2)
+        pixels = np.dstack(np.indices(raster.mask.shape)[::-1]) / half - 1
+        assert raster.mask.all()
+        assert np.mean(raster.triangle == mesh.find_simplex(pixels)) > 0.97
+        np.testing.assert_allclose(raster.interpolate(points), pixels, atol=1e-3 / half)
+
+
 def test_a_white_mesh_on_white_has_no_seam():
     vertices, triangles = tiling(0)
     camera, light = Camera(scale=0.4, center=(9, 7), roll=20), Light(ambient=1)

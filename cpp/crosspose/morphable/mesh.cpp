@@ -7,8 +7,16 @@
 namespace crosspose {
 
 void check_indices(Eigen::Ref<const Triangles> triangles, Eigen::Index count) {
-  require(triangles.size() == 0 || (triangles.minCoeff() >= 0 && triangles.maxCoeff() < count),
-          "triangles must index existing vertices");
+  const bool packed = triangles.outerStride() == 3;  // then one long run, which vectorises
+  const Eigen::Index runs = packed ? 1 : triangles.rows(), length = packed ? triangles.size() : 3;
+  const std::int32_t last = std::min<Eigen::Index>(count - 1, INT32_MAX);
+  std::uint32_t signs = 0;
+  for (Eigen::Index run = 0; run < runs; ++run) {
+    const std::int32_t* indices = triangles.data() + run * triangles.outerStride();
+    for (Eigen::Index i = 0; i < length; ++i)
+      signs |= indices[i] | (last - std::uint32_t(indices[i]));
+  }
+  require(signs >> 31 == 0, "triangles must index existing vertices");
 }
 
 Points vertex_normals(const Mesh& mesh) {

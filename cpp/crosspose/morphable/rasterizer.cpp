@@ -2,10 +2,11 @@
 
 #include <algorithm>
 #include <limits>
-#include <vector>
 
+#include "crosspose/morphable/rasterizer_simd.hpp"
 #include "crosspose/runtime/checks.hpp"
 #include "crosspose/runtime/parallel.hpp"
+#include "crosspose/runtime/scratch.hpp"
 
 namespace crosspose {
 namespace {
@@ -13,93 +14,80 @@ namespace {
 // A vertex's homogeneous pixel position, times `weight` > 0. In front of the camera h is 1.
 struct Corner {
   double x, y, h, weight, depth;
-  int left, right, top, bottom;  // the pixels that it pulls into a triangle's bounding box
 };
 
-// On a grid of 1/4096 pixel the edge functions are exact, so that no pixel falls in a crack.
-double snap(double value) {
-  constexpr double kShifter = 0x1.8p40;
-  return value + kShifter - kShifter;
+// The first column and row that a triangle can cover, and the last ones negated.
+using Box = Eigen::Array4f;
+
+// To the nearest multiple of `unit`, a power of two.
+Eigen::Array2d rounded(const Eigen::Array2d& value, double unit) {
+  return value + 0x1.8p52 * unit - 0x1.8p52 * unit;
 }
 
-Corner to_corner(const Eigen::Vector3d& w, const Camera& camera, Size size) {
+// Also gives the box that the vertex pulls its triangles into.
+Corner to_corner(const Eigen::Vector3d& w, const Camera& camera, Box& box) {
   const double divisor = camera.divisor(w);
-  const int cols = size.cols, rows = size.rows;
   if (!(divisor > 1e-9)) {
     const Eigen::Vector2d p =
         camera.center * divisor + camera.scale * Eigen::Vector2d(w.x(), -w.y());
-    return {p.x(), p.y(), divisor, 1, -w.z(), 0, cols, 0, rows};
+    box.setConstant(-std::numeric_limits<float>::infinity());
+    return {p.x(), p.y(), divisor, 1, -w.z()};
   }
-  const Eigen::Vector2d p = camera.pixel(w);
-  const double x = snap(p.x()), y = snap(p.y());
-  // Truncation rounds down once the values are made positive.
-  const auto floor = [](double v, int end) {
-    return int(v > -1 ? std::min(v, 1. + end) + 1 : 0) - 1;
-  };
-  const int col = floor(x, cols), row = floor(y, rows);
-  return {x, y, 1, 1 / divisor, -w.z(), col + (col < x), col, row + (row < y), row};
+  // On this grid the edge functions are exact, so that no pixel falls in a crack.
+  constexpr double kGrid = 1.0 / 4096, kUp = 0.5 - kGrid / 2;
+  const Eigen::Array2d p = rounded(camera.pixel(w), kGrid);
+  const Eigen::Array2d first = rounded(kUp + p, 1), last = rounded(kUp - p, 1);
+  box = Box(first.x(), first.y(), last.x(), last.y());
+  return {p.x(), p.y(), 1, 1 / divisor, -w.z()};
 }
 
-// a x + b y + c, which is positive on the triangle's side.
-struct Edge {
-  double a, b, c;
-  Edge(const Corner& p, const Corner& q)
-      : a(p.y * q.h - p.h * q.y), b(p.h * q.x - p.x * q.h), c(p.x * q.y - p.y * q.x) {}
-  void flip() { a = -a, b = -b, c = -c; }
-  // The least value that counts as inside: left and top edges own the pixels on them.
-  double least() const {
-    return (a > 0) | ((a == 0) & (b > 0)) ? 0 : std::numeric_limits<double>::min();
+// False if there is nothing to draw. The rows are left to the caller.
+bool set_up(const Corner& p, const Corner& q, const Corner& r, bool cull_back_faces,
+            ScreenTriangle& out) {
+  const Corner* corners[] = {&p, &q, &r};
+  double a[3], b[3], c[3];
+  for (int k = 0; k < 3; ++k) {
+    const Corner &s = *corners[(k + 1) % 3], &t = *corners[(k + 2) % 3];
+    a[k] = s.y * t.h - s.h * t.y, b[k] = s.h * t.x - s.x * t.h, c[k] = s.x * t.y - s.y * t.x;
   }
-};
+  const double volume = a[0] * p.x + b[0] * p.y + c[0] * p.h, sign = std::copysign(1.0, volume);
+  for (int k = 0; k < 3; ++k) {
+    // A level edge leans a hair, so that a top edge counts as a left one.
+    out.a[k] = sign * (a[k] + std::copysign(1e-100, b[k]));
+    out.b[k] = sign * b[k], out.c[k] = sign * c[k];
+    out.weights[k] = corners[k]->weight, out.depths[k] = corners[k]->depth;
+  }
+  const bool front = volume < 0;  // y runs down the image
+  return (front | ((volume > 0) & !cull_back_faces)) & (std::max({p.h, q.h, r.h}) == 1);
+}
 
 // Draws the rows from `top` up to `bottom`.
-void draw(const std::vector<Corner>& corners, Eigen::Ref<const Triangles> triangles,
+void draw(const Corner* corners, const Box* boxes, Eigen::Ref<const Triangles> triangles,
           bool cull_back_faces, int top, int bottom, const Raster out) {
+  constexpr int kBatch = 96;
+  ScreenTriangle batch[kBatch] = {};
   const Index cols = out.size.cols;
-  for (Index index = 0; index < triangles.rows(); ++index) {
-    const Corner &p = corners[triangles(index, 0)], &q = corners[triangles(index, 1)],
-                 &r = corners[triangles(index, 2)];
-    const int first_row = std::max(top, std::min({p.top, q.top, r.top}));
-    const int last_row = std::min(bottom - 1, std::max({p.bottom, q.bottom, r.bottom}));
-    const int first_col = std::max(0, std::min({p.left, q.left, r.left}));
-    const int last_col = std::min<int>(cols - 1, std::max({p.right, q.right, r.right}));
-    if ((first_row > last_row) | (first_col > last_col)) continue;
-
-    Edge edges[3] = {{q, r}, {r, p}, {p, q}};
-    const double volume = edges[0].a * p.x + edges[0].b * p.y + edges[0].c * p.h;
-    const bool front = volume < 0;  // y runs down the image
-    if (!(front || (volume > 0 && !cull_back_faces)) || std::max({p.h, q.h, r.h}) < 1) continue;
-    if (front) {
-      for (Edge& edge : edges) edge.flip();
+  const Box band(0, top, 1 - cols, 1 - bottom);
+  for (Index index = 0; index < triangles.rows();) {
+    // Branches would often be mispredicted, so a useless entry is written and then overwritten.
+    Box bounds[kBatch];
+    int chosen[kBatch], boxed = 0, ready = 0;
+    for (; index < triangles.rows() && boxed < kBatch; ++index) {
+      const auto at = triangles.row(index);
+      const Box& box = bounds[boxed] = boxes[at[0]].min(boxes[at[1]]).min(boxes[at[2]]).max(band);
+      chosen[boxed] = index;
+      boxed += (box[0] + box[2] <= 0) & (box[1] + box[3] <= 0);
     }
-    const double least[3] = {edges[0].least(), edges[1].least(), edges[2].least()};
-
-    for (int y = first_row; y <= last_row; ++y) {
-      double base[3], from = first_col, to = last_col;
-      for (int k = 0; k < 3; ++k) base[k] = edges[k].b * y + edges[k].c;
-      if (last_col - first_col > 12) {  // skip the empty parts of a wide box, a pixel to spare
-        for (int k = 0; k < 3; ++k) {
-          if (edges[k].a > 0) from = std::max(from, -base[k] / edges[k].a - 1);
-          if (edges[k].a < 0) to = std::min(to, -base[k] / edges[k].a + 1);
-        }
-        if (!(from <= to)) continue;
-      }
-      for (int x = int(from), end = int(to); x <= end; ++x) {
-        double u = edges[0].a * x + base[0], v = edges[1].a * x + base[1],
-               w = edges[2].a * x + base[2];
-        if (!((u >= least[0]) & (v >= least[1]) & (w >= least[2]))) continue;
-        u *= p.weight, v *= q.weight, w *= r.weight;
-        const double share = 1 / (u + v + w);
-        const float depth = (u * p.depth + v * q.depth + w * r.depth) * share;
-        const Index pixel = y * cols + x;
-        if (!(depth < out.depth[pixel])) continue;
-        out.depth[pixel] = depth;
-        if (!out.triangle) continue;
-        out.triangle[pixel] = index;
-        float* weights = out.barycentric + 3 * pixel;
-        weights[0] = u * share, weights[1] = v * share, weights[2] = w * share;
-      }
+    for (int i = 0; i < boxed; ++i) {
+      ScreenTriangle& next = batch[ready];
+      next.index = chosen[i], next.top = bounds[i][1], next.bottom = 1 - bounds[i][3];
+      const auto at = triangles.row(chosen[i]);
+      ready += set_up(corners[at[0]], corners[at[1]], corners[at[2]], cull_back_faces, next);
     }
+    dispatch<RasterKernels>([&](auto simd) {
+      simd.draw(batch, ready, cols, out.depth, out.triangle, out.barycentric);
+    });
+    stop_if_interrupted();
   }
 }
 
@@ -107,12 +95,13 @@ void draw(const std::vector<Corner>& corners, Eigen::Ref<const Triangles> triang
 
 void rasterize(const Mesh& mesh, const Camera& camera, bool cull_back_faces, const Raster& out) {
   const auto [rows, cols] = out.size;
-  require(rows >= 1 && cols >= 1 && rows < 1 << 30 && cols < 1 << 30, "size is out of range");
+  require(rows >= 1 && cols >= 1 && rows < 1 << 24 && cols < 1 << 24, "size is out of range");
   check_indices(mesh.triangles, mesh.vertices.rows());
-  std::vector<Corner> corners;
-  corners.reserve(mesh.vertices.rows());
+  const Scratch<Corner> corners(mesh.vertices.rows());
+  const Scratch<Box> boxes(mesh.vertices.rows());
+  const Camera own = camera;  // which the loop's stores cannot alter
   for (Index i = 0; i < mesh.vertices.rows(); ++i) {
-    corners.push_back(to_corner(camera.from_model(mesh.vertices.row(i)), camera, out.size));
+    corners.data()[i] = to_corner(own.from_model(mesh.vertices.row(i)), own, boxes.data()[i]);
   }
   // Every band of rows looks at every triangle, so bands are few and large.
   const double cost = 4.0 * rows * cols;
@@ -125,7 +114,7 @@ void rasterize(const Mesh& mesh, const Camera& camera, bool cull_back_faces, con
       std::fill_n(out.triangle + first, count, -1);
       std::fill_n(out.barycentric + 3 * first, 3 * count, 0.f);
     }
-    draw(corners, mesh.triangles, cull_back_faces, top, bottom, out);
+    draw(corners.data(), boxes.data(), mesh.triangles, cull_back_faces, top, bottom, out);
   });
 }
 
