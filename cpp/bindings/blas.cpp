@@ -8,6 +8,8 @@
 #include <atomic>
 #include <cstring>
 
+#include "crosspose/runtime/parallel.hpp"
+
 namespace {
 
 namespace py = pybind11;
@@ -25,6 +27,7 @@ void* look_up(const char* module, const char* routine) {
 template <class... Pointers>
 void call(std::atomic<void*>& address, const char* module, const char* routine,
           Pointers... arguments) {
+  crosspose::stop_if_interrupted();
   if (!address) address = look_up(module, routine);
   reinterpret_cast<void (*)(Pointers...)>(address.load())(arguments...);
 }

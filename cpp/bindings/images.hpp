@@ -25,7 +25,7 @@ Array<T> filled(std::vector<py::ssize_t> shape, Fill fill) {
   Array<T> array(shape);
   T* data = array.mutable_data();
   {
-    py::gil_scoped_release release;
+    const WithoutGil released;
     fill(data);
   }
   return array;

@@ -73,7 +73,7 @@ void bind_rasterizer(py::module_& module) {
 void bind_nearest(py::module_& module) {
   py::class_<SurfaceTree>(module, "SurfaceTree")
       .def(py::init([](PointsView vertices, TrianglesView triangles) {
-        py::gil_scoped_release release;
+        const WithoutGil released;
         return SurfaceTree({vertices, triangles});
       }))
       .def(

@@ -34,7 +34,7 @@ void bind_photometric(py::module_& module) {
                 const Eigen::Matrix<double, 2, 3>& source_from_view, const Anchors& landmarks,
                 const PhotometricPriors& priors, const FitState& start) {
                const HeadView view{as_stack(images), as_image(colours), source_from_view};
-               py::gil_scoped_release release;
+               const WithoutGil released;
                const auto [state, cost, iterations, converged] =
                    fit_photometric(model, view, landmarks, priors, start);
                return std::tuple(state, cost, iterations, converged);

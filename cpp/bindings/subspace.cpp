@@ -17,7 +17,7 @@ using CountAndEnergy = std::pair<Index, double>;
 
 template <class Job>
 auto without_gil(Job job) {
-  py::gil_scoped_release release;
+  const WithoutGil released;
   return job();
 }
 
@@ -107,8 +107,10 @@ py::dict lda(const py::array& x, const Array<Index>& y, std::optional<double> sh
 py::tuple coupled(const std::vector<py::array>& arrays, std::vector<Indices> people,
                   const std::vector<std::pair<std::vector<int>, int>>& poses_and_kept,
                   Coupling coupling, CountAndEnergy size, double ridge, bool discriminant,
-                  std::optional<double> shrinkage, std::vector<std::pair<int, int>> adjacent) {
-  const Views views = views_of(arrays, std::move(people));
+                  std::optional<double> shrinkage, std::vector<std::pair<int, int>> adjacent,
+                  bool concurrent) {
+  Views views = views_of(arrays, std::move(people));
+  views.concurrent = concurrent;
   std::vector<PoseGroup> groups;
   for (const auto& [poses, kept] : poses_and_kept) groups.push_back({poses, kept});
   const CoupledOptions options{coupling,     dimension_of(size), ridge,
@@ -149,7 +151,7 @@ void bind_subspace(py::module_& module) {
   module.def("fit_bilinear", &bilinear);
   module.def("fit_lda", &lda);
   module.def("fit_coupled", &coupled, "views"_a, "people"_a, "groups"_a, "coupling"_a, "size"_a,
-             "ridge"_a, "discriminant"_a, "shrinkage"_a, "adjacent"_a);
+             "ridge"_a, "discriminant"_a, "shrinkage"_a, "adjacent"_a, "concurrent"_a);
   module.def("latent_scores", &scores);
   module.def("matrix_product", &checked_times, ReleaseGil());
   module.def("dual_basis", &dual_basis, ReleaseGil());

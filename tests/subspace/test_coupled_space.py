@@ -5,7 +5,9 @@ import numpy as np
 import pytest
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from subspace_oracles import assert_close, block_solution, centred, cosines, related_tables, simpls
+from threadpoolctl import threadpool_info, threadpool_limits
 
+from crosspose.runtime import set_thread_count
 from crosspose.subspace import CoupledProjectors, CoupledSpace
 
 METHODS = ["pls", "cca", "blm", "mcls", "dcls", "dmcls", "admcls"]
@@ -192,3 +194,24 @@ def test_peak_memory_with_the_data_included(fits, shape, limit):
     megabytes = float(run_python(PEAK_MEMORY.format(fits=fits, shape=shape)))
     print(f"{megabytes:.0f} MB")
     assert 8e-6 * np.prod(shape) < megabytes < limit
+
+
+@pytest.mark.parametrize("method", ["pls", "blm", "admcls"])
+def test_threads_change_no_space_and_leave_blas_as_it_was(method):
+    random = np.random.default_rng(0)
+    people = random.normal(size=(60, 20))
+    views = [
+        people @ random.normal(size=(20, 900)) + random.normal(size=(60, 900)) for _ in range(5)
+    ]
+    models = []
+    try:
+        with threadpool_limits(2):
+            before = threadpool_info()
+            for count in 1, 3:
+                set_thread_count(count)
+                models.append(CoupledSpace(8, method=method, poses=15 * np.arange(5)).fit(views))
+            assert threadpool_info() == before
+    finally:
+        set_thread_count(None)
+    for first, second in zip(*(model.weights_ for model in models), strict=True):
+        np.testing.assert_allclose(first, second, atol=1e-7 * np.abs(first).max())

@@ -30,9 +30,13 @@ class Poses {
     }
     for (const auto& [from, to] : options.adjacent) {
       require(has(from) && has(to), "adjacent must name views that exist");
-      const FactoredView& target = views_[to];
-      misposed_[{from, to}] = target.factored.reduce(target.table.samples_of(views_[from].table));
+      misposed_[{from, to}] = {};
     }
+    views.for_each(misposed_.size(), [&](Index i) {
+      auto& [poses, coordinates] = *std::next(misposed_.begin(), i);
+      const FactoredView &from = views_[poses.first], &to = views_[poses.second];
+      coordinates = to.factored.reduce(to.table.samples_of(from.table));
+    });
   }
 
   Space learn(const PoseGroup& group) const {
@@ -52,14 +56,12 @@ class Poses {
     return space;
   }
 
-  // Frees each pose's samples as its basis takes their place.
-  void release_into(CoupledModel& model) {
-    for (FactoredView& stored : views_) {
-      const FactoredView view = std::move(stored);
-      const Index rank = view.factored.rank();
-      model.means.push_back(view.table.standardization().mean);
-      model.bases.push_back(view.table.widen(view.factored.expand(Matrix::Identity(rank, rank))));
-    }
+  // Frees the pose's samples as its basis takes their place.
+  void release_into(Index pose, CoupledModel& model) {
+    const FactoredView view = std::move(views_[pose]);
+    const Index rank = view.factored.rank();
+    model.means[pose] = view.table.standardization().mean;
+    model.bases[pose] = view.table.widen(view.factored.expand(Matrix::Identity(rank, rank)));
   }
 
  private:
@@ -139,9 +141,11 @@ class Poses {
 CoupledModel fit_coupled(const Views& views, const std::vector<PoseGroup>& groups,
                          const CoupledOptions& options) {
   Poses poses(views, options);
-  CoupledModel model;
-  for (const PoseGroup& group : groups) model.spaces.push_back(poses.learn(group));
-  poses.release_into(model);
+  const std::size_t count = views.tables.size();
+  CoupledModel model{std::vector<Vector>(count), std::vector<Matrix>(count),
+                     std::vector<Space>(groups.size())};
+  views.for_each(groups.size(), [&](Index i) { model.spaces[i] = poses.learn(groups[i]); });
+  views.for_each(count, [&](Index pose) { poses.release_into(pose, model); });
   return model;
 }
 

@@ -3,6 +3,7 @@
 #include "crosspose/linalg/products.hpp"
 #include "crosspose/linalg/spectrum.hpp"
 #include "crosspose/runtime/checks.hpp"
+#include "crosspose/runtime/parallel.hpp"
 
 namespace crosspose::subspace {
 namespace {
@@ -24,6 +25,12 @@ void require_paired(const Views& views) {
 
 }  // namespace
 
+void Views::for_each(Index count, const std::function<void(Index)>& task) const {
+  const double cost = 2.0 * tables[0].rows * tables[0].columns;
+  if (concurrent) return parallel_for(count, cost, task);
+  for (Index i = 0; i < count; ++i) task(i);
+}
+
 std::vector<FactoredView> factor_views(const Views& views, bool scale, double weakest_pivot,
                                        bool may_compress) {
   require_paired(views);
@@ -40,12 +47,15 @@ std::vector<FactoredView> factor_views(const Views& views, bool scale, double we
   }
   std::vector<FactoredView> result;
   for (std::size_t i = 0; i < tables.size(); ++i) {
-    Factored factored = compressed
-                            ? Factored(std::move((*compressed)[i]))
-                            : Factored(tables[i].samples(), tables[i].negligible(), weakest_pivot);
-    result.push_back({std::move(tables[i]), std::move(factored),
+    result.push_back({std::move(tables[i]),
+                      Factored(compressed ? std::move((*compressed)[i]) : Matrix()),
                       views.people.empty() ? Indices() : views.people[i]});
   }
+  if (compressed) return result;
+  views.for_each(result.size(), [&](Index i) {
+    const CentredTable& table = result[i].table;
+    result[i].factored = Factored(table.samples(), table.negligible(), weakest_pivot);
+  });
   return result;
 }
 

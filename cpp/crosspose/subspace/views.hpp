@@ -11,6 +11,12 @@ struct Views {
   std::vector<Table> tables;
   // For each table, the person in each row. Empty if row i is person i in every table.
   std::vector<Indices> people = {};
+  // Whether to spread the work over threads. They would multiply with BLAS's own, so limit that to
+  // one thread first.
+  bool concurrent = false;
+
+  // Runs task(0) ... task(count - 1), each of which calls BLAS.
+  void for_each(Index count, const std::function<void(Index)>& task) const;
 };
 
 struct FactoredView {

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from contextlib import nullcontext
 from itertools import permutations
 from typing import TYPE_CHECKING, Any, ClassVar
 
@@ -10,8 +11,11 @@ from numpy.typing import ArrayLike
 
 from crosspose import _core
 from crosspose._arrays import Array, one_of, real_number
-from crosspose.matching import cosine_distances, euclidean_distances
+from crosspose._batches import threaded_map
+from crosspose.matching import nearest
+from crosspose.runtime import thread_count
 from crosspose.subspace import _inputs
+from crosspose.subspace._blas_threads import one_blas_thread
 from crosspose.subspace._block import DEFAULT_RIDGE
 from crosspose.subspace._frameworks import FRAMEWORKS, Framework, Pair, PoseLayout, view_pairs
 from crosspose.subspace._multiview import MultiViewEstimator, Views
@@ -22,8 +26,8 @@ from crosspose.subspace._saving import Layout
 if TYPE_CHECKING:
     from typing_extensions import Self
 
-_METRICS = {"cosine": cosine_distances, "euclidean": euclidean_distances}
-_DISTANCES_AT_ONCE = 2**22
+_METRICS = {"cosine": "cosine", "euclidean": "euclidean"}
+_MANY_SPACES = 8  # then our threads gain more, a space each, than BLAS's do within one
 
 
 class CoupledSpace(MultiViewEstimator):
@@ -77,17 +81,20 @@ class CoupledSpace(MultiViewEstimator):
         groups = self._groups(framework, layout)
         for poses, _ in groups.values():
             _inputs.require_linked(people, poses)
-        self.means_, self.bases_, spaces = _core.fit_coupled(
-            arrays,
-            people=people,
-            groups=list(groups.values()),
-            coupling=framework.coupling,
-            size=_inputs.dimension(self.n_components),
-            ridge=real_number(self.ridge, "ridge"),
-            discriminant=framework.discriminant,
-            shrinkage=_inputs.shrinkage_share(self.shrinkage),
-            adjacent=np.argwhere(layout.adjacent & framework.adjacent_projections).tolist(),
-        )
+        concurrent = len(groups) >= _MANY_SPACES and thread_count() > 1
+        with one_blas_thread() if concurrent else nullcontext():
+            self.means_, self.bases_, spaces = _core.fit_coupled(
+                arrays,
+                people=people,
+                groups=list(groups.values()),
+                coupling=framework.coupling,
+                size=_inputs.dimension(self.n_components),
+                ridge=real_number(self.ridge, "ridge"),
+                discriminant=framework.discriminant,
+                shrinkage=_inputs.shrinkage_share(self.shrinkage),
+                adjacent=np.argwhere(layout.adjacent & framework.adjacent_projections).tolist(),
+                concurrent=concurrent,
+            )
         self.method_, self.poses_ = self.method.lower(), layout.poses
         self.members_ = [
             np.array([*pair, view])
@@ -139,14 +146,29 @@ class CoupledSpace(MultiViewEstimator):
         ]
         if not len(coordinates[0]):
             raise ValueError("views must not be empty")
-        people = np.arange(len(coordinates[0]))
-        rates = {}
-        for pair in self._pairs(len(coordinates)):
-            gallery, probes = (
-                self.projectors_.from_coordinates(i, pair).apply(coordinates[i]) for i in pair
+        people, pairs = np.arange(len(coordinates[0])), self._pairs(len(coordinates))
+        symmetric = FRAMEWORKS[self.method_].symmetric
+        sharing_scores: dict[Pair, list[Pair]] = {}
+        for pair in pairs:
+            sharing_scores.setdefault((min(pair), max(pair)) if symmetric else pair, []).append(
+                pair
             )
-            rates[pair] = float(np.mean(self._nearest(gallery, probes) == people))
-        return rates
+
+        def rates_of(orders: list[Pair]) -> dict[Pair, float]:
+            scores = {
+                i: self.projectors_.from_coordinates(i, orders[0]).apply(coordinates[i])
+                for i in orders[0]
+            }
+            return {
+                (i, j): np.count_nonzero(self._nearest(scores[i], scores[j]) == people)
+                / len(people)
+                for i, j in orders
+            }
+
+        rates: dict[Pair, float] = {}
+        for some in threaded_map(rates_of, sharing_scores.values()):
+            rates |= some
+        return {pair: float(rates[pair]) for pair in pairs}
 
     def score(self, views: Views, y: None = None) -> float:
         """The mean of `accuracies`, which a grid search maximises."""
@@ -186,6 +208,4 @@ class CoupledSpace(MultiViewEstimator):
         self.projectors_ = CoupledProjectors(vars(self))
 
     def _nearest(self, gallery: Array, probes: Array) -> Array:
-        distances = one_of(self.metric, "metric", _METRICS)
-        blocks = np.array_split(probes, 1 + len(probes) * len(gallery) // _DISTANCES_AT_ONCE)
-        return np.concatenate([distances(block, gallery).argmin(axis=1) for block in blocks])
+        return nearest(probes, gallery, 1, one_of(self.metric, "metric", _METRICS))[0][:, 0]
