@@ -21,6 +21,7 @@ BUNDLED = "default", "ab3dmm"  # they have learned from London already
 COUPLED = "pls", "cca", "blm", "mcls", "dcls", "dmcls", "admcls"
 METHODS = "default", "dlib", "default+dlib", "ab3dmm", *COUPLED, "eigenfaces", "nc"
 IN_DETAIL = "default", "dlib"
+AGES = (18, 24), (25, 29), (30, 54)
 EMBEDDINGS = {}
 THREE_QUARTER, NEAR = {"turn": "three-quarter"}, {"range": "near"}
 SETS = {"London three-quarter": ("london", THREE_QUARTER), "Pointing'04 near": ("pointing04", NEAR)}
@@ -90,18 +91,23 @@ def rows_of(method, results):
             group_row(london, column, group)
             for column in ("gender", "ethnicity")
             for group in london.values(column)
+        ] + [
+            group_row(
+                london, "age", [str(age) for age in range(low, high + 1)], f"aged {low}-{high}"
+            )
+            for low, high in AGES
         ]
     return tables
 
 
-def group_row(london, column, group):
+def group_row(london, column, group, label=None):
     def errors(rate):
         return rate._replace(value=1 - rate.value, low=1 - rate.high, high=1 - rate.low)
 
     turned, profile = (london.rank(turn=t, **{column: group}) for t in ("three-quarter", "profile"))
     strangers, rightly, *_ = london.open_set(**THREE_QUARTER, **{column: group})
     rates = errors(turned), errors(profile), errors(rightly), strangers
-    return [group.replace("_", " "), str(turned.people), *rates]
+    return [label or group.replace("_", " "), str(turned.people), *rates]
 
 
 def rewritten(text, table, method, rows):

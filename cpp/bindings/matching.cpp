@@ -1,6 +1,6 @@
-#include "crosspose/matching/signs.hpp"
 #include "crosspose/matching/patches.hpp"
 #include "crosspose/matching/search.hpp"
+#include "crosspose/matching/signs.hpp"
 #include "images.hpp"
 
 namespace crosspose::bindings {

@@ -2,13 +2,12 @@
 
 import io
 import os
-from contextlib import suppress
 from pathlib import Path
 from typing import IO
 
 import numpy as np
 import pillow_heif
-from PIL import Image, ImageOps
+from PIL import Image, ImageOps, UnidentifiedImageError
 
 from crosspose import _core
 from crosspose._arrays import Array, numeric, one_of, packed
@@ -54,12 +53,23 @@ def load_image(source: ImageSource) -> Array:
 def decode_image(source: IO[bytes] | Image.Image) -> Array:
     """`load_image` for an open file."""
     try:
-        image = source if isinstance(source, Image.Image) else _open(source)
+        image = (
+            source
+            if isinstance(source, Image.Image)
+            else Image.open(source, formats=list(SUFFIXES))
+        )
         _check_size(*image.size)
         image = ImageOps.exif_transpose(image, in_place=image is not source) or image
         if image.mode in ("I", "F") or image.mode.startswith("I;16"):
             return _from_array(np.asarray(image))
         return _from_array(_in_strips(image))
+    except UnidentifiedImageError:
+        raise ImageError("the file is empty, or not a picture in a supported format") from None
+    except Image.DecompressionBombError:
+        raise ImageError(
+            f"the picture is over Pillow's limit of {2 * (Image.MAX_IMAGE_PIXELS or 0) // 10**6} "
+            "megapixels: raise PIL.Image.MAX_IMAGE_PIXELS to read it"
+        ) from None
     except (ImageError, MemoryError):
         raise
     except Exception as error:  # Pillow's decoders raise many types for damaged files
@@ -79,21 +89,6 @@ def grey_levels(rgb: Array) -> Array:
     if rgb.dtype == np.uint8 and rgb.shape[-1:] == (3,):
         return _core.grey_levels(packed(rgb, np.uint8), _LUMA.tolist()).reshape(rgb.shape[:-1])
     return rgb[..., 0] * _LUMA[0] + rgb[..., 1] * _LUMA[1] + rgb[..., 2] * _LUMA[2]
-
-
-def _open(file: IO[bytes]) -> Image.Image:
-    """`Image.open` without its global limit, which refuses a phone's 200 megapixels."""
-    Image.preinit()
-    file = file if file.seekable() else io.BytesIO(file.read())
-    start = file.read(16)
-    for name in SUFFIXES:
-        if name not in Image.OPEN:
-            Image.init()
-        if name in Image.OPEN and (accepts := Image.OPEN[name][1]) and accepts(start) is True:
-            file.seek(0)
-            with suppress(SyntaxError):  # HEIF and AVIF files start alike
-                return Image.OPEN[name][0](file, "")
-    raise ImageError("the file is empty, or not a picture in a supported format")
 
 
 def _check_size(width: int, height: int) -> None:

@@ -5,6 +5,7 @@ import warnings
 from typing import Annotated
 
 import typer
+from PIL import Image
 
 import crosspose
 from crosspose.cli import (
@@ -49,7 +50,8 @@ def _options(
         bool, typer.Option("--version", callback=_print_version, help="Show the version.")
     ] = False,
 ) -> None:
-    # Pillow warns of large TIFF files, and of harmless faults in EXIF data.
+    Image.MAX_IMAGE_PIXELS = None  # it refuses a phone's 200 megapixels, and we have our own limit
+    # Pillow warns of harmless faults in EXIF data.
     warnings.filterwarnings("ignore", module="PIL")
     warnings.showwarning = lambda message, *_, **__: say(f"warning: {message}")
 
