@@ -66,9 +66,10 @@ def decode_image(source: IO[bytes] | Image.Image) -> Array:
     except UnidentifiedImageError:
         raise ImageError("the file is empty, or not a picture in a supported format") from None
     except Image.DecompressionBombError:
+        limit = 2 * (Image.MAX_IMAGE_PIXELS or 0)
+        remedy = ": raise PIL.Image.MAX_IMAGE_PIXELS to read it" if limit < MAX_PIXELS else ""
         raise ImageError(
-            f"the picture is over Pillow's limit of {2 * (Image.MAX_IMAGE_PIXELS or 0) // 10**6} "
-            "megapixels: raise PIL.Image.MAX_IMAGE_PIXELS to read it"
+            f"the picture is over the limit of {limit // 10**6} megapixels{remedy}"
         ) from None
     except (ImageError, MemoryError):
         raise

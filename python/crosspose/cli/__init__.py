@@ -21,6 +21,7 @@ from crosspose.cli import (
     verify,
 )
 from crosspose.cli.terminal import USER_ERRORS, explain, say
+from crosspose.images import MAX_PIXELS
 
 app = typer.Typer(
     help=crosspose.__doc__, no_args_is_help=True, add_completion=False, rich_markup_mode=None
@@ -50,9 +51,8 @@ def _options(
         bool, typer.Option("--version", callback=_print_version, help="Show the version.")
     ] = False,
 ) -> None:
-    Image.MAX_IMAGE_PIXELS = None  # it refuses a phone's 200 megapixels, and we have our own limit
-    # Pillow warns of harmless faults in EXIF data.
-    warnings.filterwarnings("ignore", module="PIL")
+    Image.MAX_IMAGE_PIXELS = MAX_PIXELS // 2  # Pillow warns from here, and refuses at twice this
+    warnings.filterwarnings("ignore", module="PIL")  # that, and harmless faults in EXIF data
     warnings.showwarning = lambda message, *_, **__: say(f"warning: {message}")
 
 
