@@ -1,0 +1,11 @@
+cmake_minimum_required(VERSION 3.18...4.0)
+project(crosspose_benchmarks LANGUAGES CXX)
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release)
+endif()
+find_package(benchmark REQUIRED)
+add_subdirectory(../.. crosspose EXCLUDE_FROM_ALL)
+
+add_executable(crosspose_benchmarks images.cpp meshes.cpp tables.cpp)
+target_link_libraries(crosspose_benchmarks PRIVATE crosspose::core benchmark::benchmark_main)
