@@ -104,7 +104,7 @@ def lbp_case(rows, cols):
         # It rounds the neighbours' positions to five digits, which decides the ties.
         Rival("scikit-image", partial(local_binary_pattern, image, 8, RADIUS), gap, 0.01),
         Rival("Numba", tuned, moved_share),
-        flops=36 / 2 * image.size,  # four interpolations and eight comparisons
+        flops=36 / 4 * image.size,  # four interpolations and eight comparisons, in 16 bits
     )
 
 
@@ -142,7 +142,7 @@ def lpq_case(rows, cols):
         partial(lpq_histograms, image),
         Rival("SciPy", convolutions, moved_share),
         Rival("NumPy", one_product, moved_share, 0.01),  # float32 loses the faintest responses
-        flops=150 * image.size,  # four separable transforms, then two 4 x 4 rotations
+        flops=130 / 2 * image.size,  # four separable transforms, then two 4 x 4 rotations
     )
 
 

@@ -61,7 +61,7 @@ def chi2_case(*shape):
         partial(matching.chi2_distances, probes, gallery),
         Rival("OpenCV", opencv, relative_gap, share=len(some) / len(probes)),
         Rival("Numba", partial(compiled_chi2(), probes, gallery), relative_gap, 1e-5),
-        flops=5 / 2 * len(probes) * gallery.size,
+        flops=14 / 4 / 2 * np.count_nonzero(probes) * len(gallery),  # 14 for four filled bins
         traffic=probes.nbytes + gallery.nbytes,
     )
 

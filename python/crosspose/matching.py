@@ -65,7 +65,7 @@ class PatchMatcher:
     The probe is cut into patches of twice ``stride`` pixels, ``stride`` apart, of which every
     ``step``-th pixel is used. Each keeps its best cosine with the gallery face, shifted by up to
     ``reach`` = (x, y) pixels: by ``step`` across, by 1 down. The score is their weighted mean.
-    Fields are rounded to 7 or 8 bits of their largest value, so normalise their contrast first.
+    Gallery faces are rounded to 7 bits of their largest value, so normalise their contrast first.
     """
 
     def __init__(

@@ -34,14 +34,8 @@ Kernel bell(double sigma, Index reach) {
   return kernel;
 }
 
-Kernel summing_to_one(Kernel kernel) {
-  const double sum = std::accumulate(kernel.begin(), kernel.end(), 0.0);
-  for (double& tap : kernel) tap /= sum;
-  return kernel;
-}
-
 Plane blurred(const Plane& image, double sigma) {
-  const Kernel kernel = summing_to_one(bell(sigma, std::ceil(3 * sigma)));
+  const Kernel kernel = gaussian_kernel<double>(sigma);
   return filtered(image, kernel, kernel);
 }
 
@@ -73,7 +67,9 @@ Plane luminance(const Plane& image, double surround) {
         std::min<double>(length / 2, std::ceil(5.5 * surround));  // then under 1e-13
     Kernel taps = bell(surround / std::sqrt(2), reach);
     if (2 * reach == length) taps[0] = 0;
-    return summing_to_one(taps);
+    const double sum = std::accumulate(taps.begin(), taps.end(), 0.0);
+    for (double& tap : taps) tap /= sum;
+    return taps;
   };
   Plane light = filtered(image, kernel(image.rows()), kernel(image.cols()));
   for (Index i = 0; i < light.size(); ++i) light(i) = int(light(i) + (kDark + 1 - 1e-11));
@@ -161,6 +157,7 @@ Normalizer self_quotient(int window, double sigma) {
       taps.push_back(&padded(k / window, k % window));
     }
     for (Index y = 0; y < rows; ++y) {
+      stop_if_interrupted();
       dispatch<PixelKernels>([&](auto simd) {
         simd.upper_mean(taps.data(), weights.data(), taps.size(), cols, smooth.data());
       });

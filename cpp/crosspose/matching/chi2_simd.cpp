@@ -1,6 +1,5 @@
 #include "crosspose/matching/chi2_simd.hpp"
 
-#include "crosspose/matching/pairwise_simd.hpp"
 #include "crosspose/runtime/vector.hpp"
 
 namespace crosspose {
@@ -33,29 +32,85 @@ inline T from_differences(const T* a, const T* b, Index width) {
   return sum_lanes<T>(sums[0] + sums[1]);
 }
 
-// The sums of 1 / (1 / a + 1 / b). Four bins share one division.
+// A gallery row for each lane of two vectors.
 template <class T>
-inline void harmonic_sums(const Chi2Row<T>& left, const Chi2Row<T>* right, Index width, T* out) {
-  constexpr int kStep = kLanes<T>;
-  Vector<T> sums[kTileRows] = {};
-  for (Index k = 0; k < width; k += 4 * kStep) {
-#pragma GCC unroll 4
-    for (int j = 0; j < kTileRows; ++j) {
-      const T *a = left.reciprocals + k, *b = right[j].reciprocals + k;
-      const auto both = [&](int part) { return load(a + part * kStep) + load(b + part * kStep); };
+struct Panel {
+  Vector<T> halves[2];
+};
+
+template <class T, class Value>
+inline Panel<T> panel_of(const Chi2Row<T>* rows, Value value) {
+  return {from_lanes<T>([&](int lane) { return value(rows[lane]); }),
+          from_lanes<T>([&](int lane) { return value(rows[kLanes<T> + lane]); })};
+}
+
+// Adds 1 / (1 / a + 1 / b) over a probe's filled bins in one segment. Four share one division.
+template <class T>
+inline void add_harmonic(const Chi2Row<T>& probe, int segment, const Panel<T>* gallery,
+                         Panel<T>& total) {
+  Vector<T> sums[2] = {};
+  for (int k = segment ? probe.ends[segment - 1] : 0; k < probe.ends[segment]; k += 4) {
+    for (int half = 0; half < 2; ++half) {
+      const auto both = [&](int n) {
+        return probe.reciprocals[k + n] + gallery[probe.places[k + n]].halves[half];
+      };
       const Vector<T> u = both(0), v = both(1), w = both(2), z = both(3), uv = u * v, wz = w * z;
-      sums[j] += ((u + v) * wz + (w + z) * uv) / (uv * wz);
+      sums[half] += ((u + v) * wz + (w + z) * uv) / (uv * wz);
     }
   }
-#pragma GCC unroll 4
-  for (int j = 0; j < kTileRows; ++j) out[j] = sum_lanes<T>(sums[j]);
+  for (int half = 0; half < 2; ++half) total.halves[half] += sums[half];
+}
+
+template <class T>
+void add_panel(const Chi2Row<T>* probes, Index probe_count, const Chi2Row<T>* gallery, Index width,
+               T* out, Index out_stride) {
+  constexpr int kStep = kLanes<T>;
+  const Panel<T> masses = panel_of(gallery, [](auto& row) { return row.mass; });
+  const Panel<T> earlier = panel_of(gallery, [](auto& row) { return row.earlier_mass; });
+  // Rows that have been similar so far are not worth the attempt.
+  const auto distant = [&](Index i, int half) {
+    return T(kLargestCancellation) * load(out + i * out_stride + half * kStep) >=
+           probes[i].earlier_mass + earlier.halves[half];
+  };
+  const auto count = [](auto first, auto second) {
+    return -sum_lanes<decltype(first[0] + 0)>(first + second);
+  };
+  Index hopeful[kChi2MostProbes], hopes = 0;
+  Panel<T> harmonic[kChi2MostProbes], reciprocals[kSegmentBins];
+  for (Index i = 0; i < probe_count; ++i) {
+    harmonic[i] = {};
+    if (count(distant(i, 0), distant(i, 1))) hopeful[hopes++] = i;
+  }
+  for (int segment = 0, first = 0; hopes && first < width; ++segment, first += kSegmentBins) {
+    for (int k = 0; k < smaller<Index>(kSegmentBins, width - first); ++k) {
+      reciprocals[k] = panel_of(gallery, [&](auto& row) { return row.reciprocals[first + k]; });
+    }
+    for (Index n = 0; n < hopes; ++n) {
+      add_harmonic(probes[hopeful[n]], segment, reciprocals, harmonic[hopeful[n]]);
+    }
+  }
+  for (Index i = 0; i < probe_count; ++i) {
+    for (int half = 0; half < 2; ++half) {
+      T* target = out + i * out_stride + half * kStep;
+      const Vector<T> mass = probes[i].mass + masses.halves[half];
+      const Vector<T> sum = mass - 4 * harmonic[i].halves[half];
+      const auto sound =
+          distant(i, half) & (T(kLargestCancellation) * sum > mass) & (sum > kLeastSum<T>);
+      store(target, load(target) + (sound ? sum : Vector<T>{}));
+      if (count(sound, sound) == 2 * kStep) continue;
+      for (int lane = 0; lane < kStep; ++lane) {
+        if (sound[lane]) continue;
+        target[lane] += from_differences(probes[i].bins, gallery[half * kStep + lane].bins, width);
+      }
+    }
+  }
 }
 
 }  // namespace
 
 template <InstructionSet Set>
 template <class T>
-void Chi2Kernels<Set>::invert(Chi2Row<T>& row, Index width) {
+void Chi2Kernels<Set>::invert(Chi2Row<T>& row, Index width, bool is_probe) {
   constexpr int kStep = kLanes<T>;
   const T* bins = row.bins;
   T* reciprocals = row.reciprocals;
@@ -69,36 +124,53 @@ void Chi2Kernels<Set>::invert(Chi2Row<T>& row, Index width) {
   }
   row.earlier_mass += row.mass;
   row.mass = sum_lanes<T>((masses[0] + masses[1]) + (masses[2] + masses[3]));
+  if (!is_probe) return;
+
+  unsigned char* places = row.places;
+  int listed = 0;
+  for (int segment = 0, first = 0; first < width; ++segment, first += kSegmentBins) {
+    const int start = listed, length = smaller<Index>(kSegmentBins, width - first);
+    for (int k = 0; k < length; ++k) {
+      places[listed] = k;
+      listed += bins[first + k] > kLeastBin<T>;
+    }
+    for (int n = start; n < listed; ++n) reciprocals[n] = reciprocals[first + places[n]];
+    for (; listed % 4; ++listed) places[listed] = 0, reciprocals[listed] = 1 / kLeastBin<T>;
+    row.ends[segment] = listed;
+  }
 }
 
 template <InstructionSet Set>
 template <class T>
-void Chi2Kernels<Set>::add_tiles(const Chi2Row<T>* left, Index left_rows, const Chi2Row<T>* right,
-                                 Index width, bool inverted, T* out, Index out_stride) {
-  for (Index i = 0; i < left_rows; ++i, out += out_stride) {
-    const Chi2Row<T>& a = left[i];
-    // Rows that have been similar so far are not worth the attempt.
-    bool distant[kTileRows], any = false;
-    for (int j = 0; j < kTileRows; ++j) {
-      const T earlier = a.earlier_mass + right[j].earlier_mass;
-      any |= distant[j] = inverted && kLargestCancellation * out[j] >= earlier;
-    }
-    T harmonic[kTileRows] = {};
-    if (any) harmonic_sums(a, right, width, harmonic);
-    for (int j = 0; j < kTileRows; ++j) {
-      const T mass = a.mass + right[j].mass, sum = mass - 4 * harmonic[j];
-      const bool sound = distant[j] && kLargestCancellation * sum > mass && sum > kLeastSum<T>;
-      out[j] += sound ? sum : from_differences(a.bins, right[j].bins, width);
+void Chi2Kernels<Set>::add_plainly(const Chi2Row<T>* probes, Index probe_count,
+                                   const Chi2Row<T>* gallery, Index gallery_count, Index width,
+                                   T* out, Index out_stride) {
+  for (Index i = 0; i < probe_count; ++i, out += out_stride) {
+    for (Index j = 0; j < gallery_count; ++j) {
+      out[j] += from_differences(probes[i].bins, gallery[j].bins, width);
     }
   }
 }
 
+template <InstructionSet Set>
+template <class T>
+void Chi2Kernels<Set>::add_inverted(const Chi2Row<T>* probes, Index probe_count,
+                                    const Chi2Row<T>* gallery, Index width, T* out,
+                                    Index out_stride) {
+  for (int j = 0; j < kChi2TileRows; j += 2 * kLanes<T>) {
+    add_panel(probes, probe_count, gallery + j, width, out + j, out_stride);
+  }
+}
+
+#define INSTANTIATE(T)                                                                          \
+  template void Kernels::invert(Chi2Row<T>&, Index, bool);                                      \
+  template void Kernels::add_plainly(const Chi2Row<T>*, Index, const Chi2Row<T>*, Index, Index, \
+                                     T*, Index);                                                \
+  template void Kernels::add_inverted(const Chi2Row<T>*, Index, const Chi2Row<T>*, Index, T*,   \
+                                      Index);
+
 using Kernels = Chi2Kernels<kCompiledFor>;
-template void Kernels::invert(Chi2Row<float>&, Index);
-template void Kernels::invert(Chi2Row<double>&, Index);
-template void Kernels::add_tiles(const Chi2Row<float>*, Index, const Chi2Row<float>*, Index, bool,
-                                 float*, Index);
-template void Kernels::add_tiles(const Chi2Row<double>*, Index, const Chi2Row<double>*, Index, bool,
-                                 double*, Index);
+INSTANTIATE(float)
+INSTANTIATE(double)
 
 }  // namespace crosspose

@@ -1,7 +1,8 @@
 // The sum of (a - b)^2 / (a + b), one chunk of the bins at a time.
 //
-// That is also a + b - 4 / (1 / a + 1 / b), which takes half the time from stored reciprocals but
-// cancels on similar rows. A pair uses it only for the chunks in which it loses under three bits.
+// That is also a + b - 4 / (1 / a + 1 / b). From stored reciprocals the last term is cheaper, and
+// it vanishes in a probe's empty bins. But it cancels on similar rows, so a pair uses it only for
+// the chunks in which it loses under three bits.
 #pragma once
 
 #include <cstddef>
@@ -10,27 +11,37 @@
 
 namespace crosspose {
 
-constexpr std::ptrdiff_t kChi2WidthMultiple = 64;
+constexpr std::ptrdiff_t kChi2WidthMultiple = 64, kChi2TileRows = 32, kChi2MostProbes = 256;
+// A segment of the gallery's reciprocals stays in the L1 cache, and a byte can index it.
+constexpr int kSegmentBins = 256, kMostSegments = 4;
 
-// Bins are positive and under 2^21, and a product of two is a normal number.
+// A chunk of a row. Bins are positive and at most 2^30, and a product of two is a normal number.
 template <class T>
 struct Chi2Row {
-  T *bins, *reciprocals;
-  T mass = 0, earlier_mass = 0;  // the sums of this chunk's bins and of those before it
+  const T* bins;
+  T* reciprocals;
+  T mass, earlier_mass;  // the sums of this chunk's bins and of those before it
+  // A probe lists only the reciprocals of its filled bins, each with its place in its segment.
+  unsigned char* places;
+  int ends[kMostSegments];
 };
 
 template <InstructionSet>
 struct Chi2Kernels {
   using Index = std::ptrdiff_t;
 
-  // Brings the reciprocals and masses up to date with a new chunk of bins.
+  // Brings the row up to date with a new chunk of bins.
   template <class T>
-  static void invert(Chi2Row<T>& row, Index width);
-  // Adds to out[i * out_stride + j] the sum for left[i] and right[j], for j < kTileRows. `out`
-  // holds the earlier chunks' sums. Without `inverted`, only the rows' bins are read.
+  static void invert(Chi2Row<T>& row, Index width, bool is_probe);
+  // Both add to out[i * out_stride + j] the sum for probes[i] and gallery[j]. The first reads only
+  // the rows' bins. The second takes kChi2TileRows of the gallery, and `out` must hold the sums of
+  // the earlier chunks.
   template <class T>
-  static void add_tiles(const Chi2Row<T>* left, Index left_rows, const Chi2Row<T>* right,
-                        Index width, bool inverted, T* out, Index out_stride);
+  static void add_plainly(const Chi2Row<T>* probes, Index probe_count, const Chi2Row<T>* gallery,
+                          Index gallery_count, Index width, T* out, Index out_stride);
+  template <class T>
+  static void add_inverted(const Chi2Row<T>* probes, Index probe_count, const Chi2Row<T>* gallery,
+                           Index width, T* out, Index out_stride);
 };
 
 }  // namespace crosspose

@@ -19,7 +19,7 @@ using Eigen::Index;
 // With fewer probes, it does not pay to transpose or invert the gallery.
 constexpr Index kManyProbes = 6;
 // Of a row: a tile of such chunks stays in the L1 cache.
-constexpr Index kChunkBytes = 4096;
+constexpr Index kChunkBytes = kMostSegments * kSegmentBins * sizeof(float);
 
 template <class T>
 using Column = Eigen::Array<T, Eigen::Dynamic, 1>;
@@ -70,10 +70,10 @@ struct Scaled {
 };
 
 // Packs the probes a chunk at a time, each with one tile of the gallery after another. Calls
-// packed(i, row, padded) on each row, where the tile's follow the probes', then add(j, padded).
+// packed(row, slot, padded) on each row, numbering the probes first, then add(j, padded).
 template <class T, class Packed, class Add>
-void for_each_tile(const Scaled<T>& probes, const Scaled<T>& gallery, Index multiple, T shift,
-                   T* buffer, Packed packed, Add add) {
+void for_each_tile(const Scaled<T>& probes, const Scaled<T>& gallery, Index tile_rows,
+                   Index multiple, T shift, T* buffer, Packed packed, Add add) {
   constexpr Index kChunk = kChunkBytes / sizeof(T);
   for (Index first = 0; first < probes.rows.cols(); first += kChunk) {
     const Index width = std::min(kChunk, probes.rows.cols() - first);
@@ -82,8 +82,8 @@ void for_each_tile(const Scaled<T>& probes, const Scaled<T>& gallery, Index mult
       probes.pack(i, first, width, padded, shift, buffer + i * padded);
       packed(i, i, padded);
     }
-    for (Index j = 0; j < gallery.count(); j += kTileRows) {
-      for (Index k = 0; k < kTileRows; ++k) {
+    for (Index j = 0; j < gallery.count(); j += tile_rows) {
+      for (Index k = 0; k < tile_rows; ++k) {
         const Index slot = probes.count() + k;
         gallery.pack(j + k, first, width, padded, shift, buffer + slot * padded);
         packed(probes.count() + j + k, slot, padded);
@@ -94,24 +94,29 @@ void for_each_tile(const Scaled<T>& probes, const Scaled<T>& gallery, Index mult
 }
 
 template <class T>
-void add_chi2(const Scaled<T>& probes, const Scaled<T>& gallery, bool many, Rows<T>& sums) {
+void add_chi2(const Scaled<T>& probes, const Scaled<T>& gallery, bool inverted, Rows<T>& sums) {
   // The shift keeps the product of two empty bins' sums a normal number: they add 0 / tiny.
   const T shift = std::sqrt(std::numeric_limits<T>::min());
-  const Index size = (probes.count() + kTileRows) * kChunkBytes / sizeof(T);
-  const bool inverted = many && probes.rows.cols() >= 4 * kChi2WidthMultiple;
-  const Scratch<T> buffer(2 * size);
-  std::vector<Chi2Row<T>> rows(probes.count() + gallery.count() + kTileRows);
+  const Index tile = inverted ? kChi2TileRows : kTileRows;
+  const Index size = (probes.count() + tile) * kChunkBytes / sizeof(T);
+  const Scratch<T> bins(size), reciprocals(inverted ? size : 0);
+  const Scratch<unsigned char> places(inverted ? size : 0);
+  std::vector<Chi2Row<T>> rows(probes.count() + gallery.count() + tile);
   dispatch<Chi2Kernels>([&](auto simd) {
     const auto packed = [&](Index row, Index slot, Index padded) {
-      rows[row].bins = buffer.data() + slot * padded;
-      rows[row].reciprocals = rows[row].bins + size;
-      if (inverted) simd.invert(rows[row], padded);
+      rows[row].bins = bins.data() + slot * padded;
+      if (!inverted) return;
+      rows[row].reciprocals = reciprocals.data() + slot * padded;
+      rows[row].places = places.data() + slot * padded;
+      simd.invert(rows[row], padded, row < probes.count());
     };
     const auto add = [&](Index j, Index padded) {
-      simd.add_tiles(rows.data(), probes.count(), &rows[probes.count() + j], padded, inverted,
-                     &sums(0, j), sums.cols());
+      const Chi2Row<T>*left = rows.data(), *right = left + probes.count() + j;
+      if (inverted)
+        return simd.add_inverted(left, probes.count(), right, padded, &sums(0, j), sums.cols());
+      simd.add_plainly(left, probes.count(), right, tile, padded, &sums(0, j), sums.cols());
     };
-    for_each_tile(probes, gallery, kChi2WidthMultiple, shift, buffer.data(), packed, add);
+    for_each_tile(probes, gallery, tile, kChi2WidthMultiple, shift, bins.data(), packed, add);
   });
 }
 
@@ -124,7 +129,8 @@ void add_by_tiles(Term term, const Scaled<T>& probes, const Scaled<T>& gallery, 
                      padded, &sums(0, j), sums.cols());
     });
   };
-  for_each_tile(probes, gallery, kTileWidthMultiple, T(0), buffer.data(), [](auto...) {}, add);
+  for_each_tile(
+      probes, gallery, kTileRows, kTileWidthMultiple, T(0), buffer.data(), [](auto...) {}, add);
 }
 
 template <class T>
@@ -200,8 +206,9 @@ Rows<T> distances(RowsView<T> probes, RowsView<T> gallery, Metric metric) {
   // A task's packed probes and sums stay in the L2 cache. With few probes, so do its gallery rows.
   const bool many = probes.rows() >= kManyProbes;
   const Index length = probes.cols(), row_bytes = (length + 1) * sizeof(T);
-  const Index height = part_size(probes.rows(), 256, 1);
-  const Index width = many ? part_size(gallery.rows(), 1024 / sizeof(T), kTileWidthMultiple)
+  const Index height = part_size(probes.rows(), kChi2MostProbes, 1);
+  const Index most = (metric == Metric::chi2 ? 2048 : 1024) / sizeof(T);
+  const Index width = many ? part_size(gallery.rows(), most, kTileWidthMultiple)
                            : round_up(divide_up(1 << 17, row_bytes), kTileRows);
   const Index columns = divide_up(gallery.rows(), width);
   const double cost = 0.008 * (height + 8) * width * (row_bytes + 100);
@@ -211,6 +218,10 @@ Rows<T> distances(RowsView<T> probes, RowsView<T> gallery, Metric metric) {
     fill_block<T>(probes.middleRows(top, rows), probe_inverses.segment(top, rows),
                   gallery.middleRows(left, cols), metric, many, out.block(top, left, rows, cols));
   });
+  // The two orders of a pair round differently, and clustering wants an exactly symmetric matrix.
+  if (metric == Metric::chi2 && probes.rows() == gallery.rows() && probes == gallery) {
+    for (Index i = 1; i < out.rows(); ++i) out.row(i).head(i) = out.col(i).head(i);
+  }
   return out;
 }
 

@@ -57,7 +57,8 @@ Eigen::ArrayXf facing_weights(const LandmarkModel& model, const Camera& camera) 
 // Fills `system` with a row of derivatives per unknown and a last row of residuals.
 // Its columns are the landmarks' x, then their y, times the root of their weight.
 void linearize(const LandmarkModel& model, Eigen::Ref<const ImagePoints> landmarks,
-               const Eigen::ArrayXf& weights, const LandmarkFit& fit, Rows<float>& system) {
+               const Eigen::ArrayXf& weights, const LandmarkFit& fit, bool residuals_only,
+               Rows<float>& system) {
   const Index count = landmarks.rows(), modes = model.basis.rows();
   const Camera& camera = fit.camera;
   Eigen::RowVectorXf offsets = Eigen::RowVectorXf::Zero(3 * count);
@@ -82,6 +83,7 @@ void linearize(const LandmarkModel& model, Eigen::Ref<const ImagePoints> landmar
       by_point.col(i).segment<3>(3 * axis) = (camera.rotation.transpose() * by_w).cast<float>();
     }
   }
+  if (residuals_only) return;
   for (Index k = 0; k < modes; ++k) {
     const auto along = [&](int axis) { return model.basis.row(k).segment(axis * count, count); };
     for (int axis = 0; axis < 2; ++axis) {
@@ -113,10 +115,11 @@ LandmarkFit fit_landmarks(const LandmarkModel& model, Eigen::Ref<const ImagePoin
   Eigen::ArrayXf weights;
   for (;; ++fit.iterations) {
     if (fit.iterations < kReweighings) weights = facing_weights(model, fit.camera);
-    linearize(model, landmarks, weights, fit, problem.system());
+    const bool last = fit.converged || fit.iterations >= options.max_iterations;
+    linearize(model, landmarks, weights, fit, last, problem.system());
     fit.error = problem.system().bottomRows<1>().norm() / std::sqrt(weights.sum());
     require(std::isfinite(fit.error), "landmarks do not fit the model from any pose");
-    if (fit.converged || fit.iterations >= options.max_iterations) return fit;
+    if (last) return fit;
 
     position.tail(modes) = fit.coefficients;
     Eigen::VectorXd step = problem.solve(stiffness, position);

@@ -31,11 +31,12 @@ Eigen::VectorXd LeastSquares::solve(const Eigen::VectorXd& stiffness,
   factor.diagonal().head(n) += 1e-5 * factor.diagonal().head(n) + stiffness;
   factor.row(n).head(n) += stiffness.cwiseProduct(position).transpose();
 
-  // Cholesky by rows; on the last row that is the forward substitution.
-  for (Index i = 0; i <= n; ++i) {
-    for (Index j = 0; j <= std::min(i, n - 1); ++j) {
-      const double rest = factor(i, j) - factor.row(i).head(j).dot(factor.row(j).head(j));
-      factor(i, j) = j < i ? rest / factor(j, j) : std::sqrt(std::max(rest, 1e-12));
+  // Cholesky's method, a column at a time; on the last row that is the forward substitution.
+  for (Index j = 0; j < n; ++j) {
+    const auto known = factor.row(j).head(j);
+    const double pivot = factor(j, j) = std::sqrt(std::max(factor(j, j) - known.dot(known), 1e-12));
+    for (Index i = j + 1; i <= n; ++i) {
+      factor(i, j) = (factor(i, j) - factor.row(i).head(j).dot(known)) / pivot;
     }
   }
   Eigen::VectorXd step = -factor.row(n).head(n);

@@ -51,14 +51,15 @@ bool set_up(const Corner& p, const Corner& q, const Corner& r, bool cull_back_fa
     a[k] = s.y * t.h - s.h * t.y, b[k] = s.h * t.x - s.x * t.h, c[k] = s.x * t.y - s.y * t.x;
   }
   const double volume = a[0] * p.x + b[0] * p.y + c[0] * p.h, sign = std::copysign(1.0, volume);
+  const bool front = volume < 0;  // y runs down the image
+  if (!(front || (volume > 0 && !cull_back_faces)) || std::max({p.h, q.h, r.h}) < 1) return false;
   for (int k = 0; k < 3; ++k) {
     // A level edge leans a hair, so that a top edge counts as a left one.
     out.a[k] = sign * (a[k] + std::copysign(1e-100, b[k]));
     out.b[k] = sign * b[k], out.c[k] = sign * c[k];
     out.weights[k] = corners[k]->weight, out.depths[k] = corners[k]->depth;
   }
-  const bool front = volume < 0;  // y runs down the image
-  return (front | ((volume > 0) & !cull_back_faces)) & (std::max({p.h, q.h, r.h}) == 1);
+  return true;
 }
 
 // Draws the rows from `top` up to `bottom`.
@@ -69,7 +70,7 @@ void draw(const Corner* corners, const Box* boxes, Eigen::Ref<const Triangles> t
   const Index cols = out.size.cols;
   const Box band(0, top, 1 - cols, 1 - bottom);
   for (Index index = 0; index < triangles.rows();) {
-    // Branches would often be mispredicted, so a useless entry is written and then overwritten.
+    // A branch would often be mispredicted, so an empty box is written and then overwritten.
     Box bounds[kBatch];
     int chosen[kBatch], boxed = 0, ready = 0;
     for (; index < triangles.rows() && boxed < kBatch; ++index) {
@@ -79,10 +80,11 @@ void draw(const Corner* corners, const Box* boxes, Eigen::Ref<const Triangles> t
       boxed += (box[0] + box[2] <= 0) & (box[1] + box[3] <= 0);
     }
     for (int i = 0; i < boxed; ++i) {
-      ScreenTriangle& next = batch[ready];
-      next.index = chosen[i], next.top = bounds[i][1], next.bottom = 1 - bounds[i][3];
       const auto at = triangles.row(chosen[i]);
-      ready += set_up(corners[at[0]], corners[at[1]], corners[at[2]], cull_back_faces, next);
+      ScreenTriangle& next = batch[ready];
+      if (!set_up(corners[at[0]], corners[at[1]], corners[at[2]], cull_back_faces, next)) continue;
+      next.index = chosen[i], next.top = bounds[i][1], next.bottom = 1 - int(bounds[i][3]);
+      ++ready;
     }
     dispatch<RasterKernels>([&](auto simd) {
       simd.draw(batch, ready, cols, out.depth, out.triangle, out.barycentric);

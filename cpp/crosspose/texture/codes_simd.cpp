@@ -1,5 +1,9 @@
 #include "crosspose/texture/codes_simd.hpp"
 
+#ifdef __AVX2__
+#include <immintrin.h>
+#endif
+
 #include "crosspose/runtime/vector.hpp"
 
 namespace crosspose {
@@ -33,15 +37,25 @@ void lbp_strip(const Strip<Value> strip, int radius, int near, Diagonal diagonal
   }
 }
 
+using Levels = Vector<std::int16_t>;
+
+// The floor of (sqrt 2 - 1) x, which 27146 / 65536 gives exactly for sizes up to 510.
+inline Levels times_root_two_less_one(Levels x) {
+#if defined(__AVX512BW__)
+  return Levels(_mm512_mulhi_epi16(__m512i(x), _mm512_set1_epi16(27146)));
+#elif defined(__AVX2__)
+  return Levels(_mm256_mulhi_epi16(__m256i(x), _mm256_set1_epi16(27146)));
+#else
+  return (53 * x + (5 * x >> 8)) >> 7;
+#endif
+}
+
 // With the pixels' differences from the centre, the neighbour's is a positive multiple of
 // far + (sqrt 2 - 1) sides at radius 1, and of far + sqrt 2 sides + 2 near at radius 2.
-// For sides up to 510, (53 + 5 / 256) / 128 in place of sqrt 2 - 1 gives the same floor.
 template <int Radius>
 void lbp_strip_of_levels(const Strip<std::int16_t>& strip) {
-  using Levels = Vector<std::int16_t>;
   lbp_strip(strip, Radius, Radius - 1, [](Levels level, Levels near, Levels sides, Levels far) {
-    const Levels rise = sides - (level + level);
-    const Levels sum = far + ((53 * rise + (5 * rise >> 8)) >> 7);
+    const Levels sum = far + times_root_two_less_one(sides - (level + level));
     return Radius == 1 ? ~(level > sum) : ~(5 * level > sum + sides + near + near);
   });
 }

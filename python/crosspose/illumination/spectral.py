@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 
 from crosspose import _core
 from crosspose._arrays import Array, image_stack, whole_number
+from crosspose._batches import threaded_map
 from crosspose.illumination._checks import grey_images, positive
 
 _CLIP = 0.2  # per cent, at either end
@@ -85,7 +86,7 @@ def wd(
     """
     import pywt
 
-    filters = pywt.Wavelet(wavelet)
+    filters = pywt.Wavelet(str(wavelet))
     divisor = positive(noise_divisor, "noise_divisor")
 
     def noise(image: Array, left: int) -> Array:
@@ -141,8 +142,11 @@ def _apply(
     stack = image_stack(array)
     results = np.empty(stack.shape, np.float64 if raw else np.uint8)
     step = max(_BATCH_PIXELS // max(stack[:1].size, 1), 1)
-    for first in range(0, len(stack), step):
+
+    def normalize_batch(first: int) -> None:
         batch = slice(first, first + step)
         response = respond(_core.stretch_only(opening).responses(stack[batch]))
         results[batch] = response if raw else _core.close_responses(response, _CLIP, levels_first)
+
+    list(threaded_map(normalize_batch, range(0, len(stack), step)))
     return results.reshape(array.shape)

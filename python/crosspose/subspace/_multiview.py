@@ -47,7 +47,7 @@ class MultiViewEstimator(Estimator):
         if len(scores[0]) < 2:
             raise ValueError("views must have at least 2 rows to be correlated")
         for part in scores:
-            lengths = np.linalg.norm(part, axis=0)
+            lengths = np.hypot.reduce(part, axis=0)  # whose squares could overflow
             part /= np.where(lengths > 0, lengths, 1)
         return np.mean([(a * b).sum(axis=0) for a, b in combinations(scores, 2)], axis=0)
 
