@@ -42,7 +42,7 @@ def test_distances_match_their_definitions(metric, width, dtype, tolerance):
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
 @pytest.mark.parametrize("scale", [1e-30, 1e-12, 1, 1e12, 1e30])
 def test_chi2_is_symmetric_zero_on_equal_rows_and_free_of_units(dtype, scale):
-    rows = (histograms(np.random.default_rng(0), 9, 301) * scale).astype(dtype)
+    rows = (histograms(np.random.default_rng(0), 9, 601) * scale).astype(dtype)
     found = matching.chi2_distances(rows, rows)
     np.testing.assert_array_equal(found, found.T)
     assert not found.diagonal().any()
@@ -50,7 +50,9 @@ def test_chi2_is_symmetric_zero_on_equal_rows_and_free_of_units(dtype, scale):
 
 
 @pytest.mark.parametrize("metric", METRICS)
-@pytest.mark.parametrize("shape", [(5, 700, 301), (263, 301, 139), (7, 1, 1), (6, 9, 0)])
+@pytest.mark.parametrize(
+    "shape", [(5, 700, 301), (263, 301, 139), (259, 35, 523), (7, 1, 1), (6, 9, 0)]
+)
 def test_distances_are_whole_across_blocks(metric, shape):
     random = np.random.default_rng(0)
     a, b = (random.random((rows, shape[2]), np.float32) for rows in shape[:2])

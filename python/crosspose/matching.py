@@ -20,7 +20,7 @@ from crosspose._arrays import (
 )
 
 _METRICS = _core.Metric.__members__
-_SEARCH_BLOCK = 1024, 2048  # probes and gallery rows whose distances are held at once
+_SEARCH_BLOCK = 1024, 4096  # probes and gallery rows whose distances are held at once
 
 
 def chi2_distances(probes: ArrayLike, gallery: ArrayLike) -> Array:

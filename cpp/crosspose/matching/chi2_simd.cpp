@@ -1,5 +1,6 @@
 #include "crosspose/matching/chi2_simd.hpp"
 
+#include "crosspose/matching/pairwise_simd.hpp"
 #include "crosspose/runtime/vector.hpp"
 
 namespace crosspose {
@@ -17,19 +18,20 @@ template <class T>
 constexpr T kLeastSum = kLeastBin<T> * (sizeof(T) == 4 ? 0x1p36 : 0x1p65);
 
 // Two bins share one division: x^2 / u + y^2 / v.
-template <class T>
-inline T from_differences(const T* a, const T* b, Index width) {
+template <int Rows, class T>
+inline void add_differences(const T* a, const Chi2Row<T>* gallery, Index width, T* out) {
   constexpr int kStep = kLanes<T>;
-  Vector<T> sums[2] = {};
-  for (Index first = 0; first < width; first += 4 * kStep) {
-    for (int half = 0; half < 2; ++half) {
-      const Index k = first + 2 * half * kStep, next = k + kStep;
+  Vector<T> sums[Rows] = {};
+  for (Index k = 0, next = kStep; k < width; k += 2 * kStep, next += 2 * kStep) {
+#pragma GCC unroll 4
+    for (int j = 0; j < Rows; ++j) {
+      const T* b = gallery[j].bins;
       const Vector<T> x = load(a + k) - load(b + k), y = load(a + next) - load(b + next);
       const Vector<T> u = load(a + k) + load(b + k), v = load(a + next) + load(b + next);
-      sums[half] += (x * x * v + y * y * u) / (u * v);
+      sums[j] += (x * x * v + y * y * u) / (u * v);
     }
   }
-  return sum_lanes<T>(sums[0] + sums[1]);
+  for (int j = 0; j < Rows; ++j) out[j] += sum_lanes<T>(sums[j]);
 }
 
 // A gallery row for each lane of two vectors.
@@ -44,41 +46,54 @@ inline Panel<T> panel_of(const Chi2Row<T>* rows, Value value) {
           from_lanes<T>([&](int lane) { return value(rows[kLanes<T> + lane]); })};
 }
 
+// The two sides of the subtraction are added up in doubles, since it magnifies their errors.
+template <class T>
+using WidePanel = double[2 * kLanes<T>];
+
 // Adds 1 / (1 / a + 1 / b) over a probe's filled bins in one segment. Four share one division.
 template <class T>
 inline void add_harmonic(const Chi2Row<T>& probe, int segment, const Panel<T>* gallery,
-                         Panel<T>& total) {
-  Vector<T> sums[2] = {};
-  for (int k = segment ? probe.ends[segment - 1] : 0; k < probe.ends[segment]; k += 4) {
-    for (int half = 0; half < 2; ++half) {
-      const auto both = [&](int n) {
-        return probe.reciprocals[k + n] + gallery[probe.places[k + n]].halves[half];
-      };
-      const Vector<T> u = both(0), v = both(1), w = both(2), z = both(3), uv = u * v, wz = w * z;
-      sums[half] += ((u + v) * wz + (w + z) * uv) / (uv * wz);
+                         WidePanel<T>& total) {
+  constexpr int kRun = 64;
+  for (int k = segment ? probe.ends[segment - 1] : 0; k < probe.ends[segment];) {
+    Vector<T> sums[2] = {};
+    for (const int end = smaller(k + kRun, probe.ends[segment]); k < end; k += 4) {
+      for (int half = 0; half < 2; ++half) {
+        const auto both = [&](int n) {
+          return probe.reciprocals[k + n] + gallery[probe.places[k + n]].halves[half];
+        };
+        const Vector<T> u = both(0), v = both(1), w = both(2), z = both(3), uv = u * v, wz = w * z;
+        sums[half] += ((u + v) * wz + (w + z) * uv) / (uv * wz);
+      }
+    }
+    T parts[2 * kLanes<T>];
+    store(parts, sums[0]), store(parts + kLanes<T>, sums[1]);
+    for (int j = 0; j < 2 * kLanes<T>; j += kLanes<double>) {
+      store(total + j, load(total + j) + load_as<double>(parts + j));
     }
   }
-  for (int half = 0; half < 2; ++half) total.halves[half] += sums[half];
 }
 
 template <class T>
 void add_panel(const Chi2Row<T>* probes, Index probe_count, const Chi2Row<T>* gallery, Index width,
                T* out, Index out_stride) {
   constexpr int kStep = kLanes<T>;
-  const Panel<T> masses = panel_of(gallery, [](auto& row) { return row.mass; });
+  WidePanel<T> masses;
+  for (int j = 0; j < 2 * kStep; ++j) masses[j] = gallery[j].mass;
   const Panel<T> earlier = panel_of(gallery, [](auto& row) { return row.earlier_mass; });
   // Rows that have been similar so far are not worth the attempt.
   const auto distant = [&](Index i, int half) {
     return T(kLargestCancellation) * load(out + i * out_stride + half * kStep) >=
-           probes[i].earlier_mass + earlier.halves[half];
+           T(probes[i].earlier_mass) + earlier.halves[half];
   };
   const auto count = [](auto first, auto second) {
     return -sum_lanes<decltype(first[0] + 0)>(first + second);
   };
   Index hopeful[kChi2MostProbes], hopes = 0;
-  Panel<T> harmonic[kChi2MostProbes], reciprocals[kSegmentBins];
+  WidePanel<T> harmonic[kChi2MostProbes];
+  Panel<T> reciprocals[kSegmentBins];
   for (Index i = 0; i < probe_count; ++i) {
-    harmonic[i] = {};
+    for (double& sum : harmonic[i]) sum = 0;
     if (count(distant(i, 0), distant(i, 1))) hopeful[hopes++] = i;
   }
   for (int segment = 0, first = 0; hopes && first < width; ++segment, first += kSegmentBins) {
@@ -89,18 +104,24 @@ void add_panel(const Chi2Row<T>* probes, Index probe_count, const Chi2Row<T>* ga
       add_harmonic(probes[hopeful[n]], segment, reciprocals, harmonic[hopeful[n]]);
     }
   }
+  const Panel<T> rough_masses = panel_of(gallery, [](auto& row) { return row.mass; });
   for (Index i = 0; i < probe_count; ++i) {
+    T sums[2 * kStep];
+    for (int j = 0; j < 2 * kStep; j += kLanes<double>) {
+      const auto sum = probes[i].mass + load(masses + j) - 4 * load(harmonic[i] + j);
+      store(sums + j, __builtin_convertvector(sum, Vector<T, kLanes<double>>));
+    }
     for (int half = 0; half < 2; ++half) {
       T* target = out + i * out_stride + half * kStep;
-      const Vector<T> mass = probes[i].mass + masses.halves[half];
-      const Vector<T> sum = mass - 4 * harmonic[i].halves[half];
+      const Vector<T> mass = T(probes[i].mass) + rough_masses.halves[half];
+      const Vector<T> sum = load(sums + half * kStep);
       const auto sound =
           distant(i, half) & (T(kLargestCancellation) * sum > mass) & (sum > kLeastSum<T>);
       store(target, load(target) + (sound ? sum : Vector<T>{}));
       if (count(sound, sound) == 2 * kStep) continue;
       for (int lane = 0; lane < kStep; ++lane) {
         if (sound[lane]) continue;
-        target[lane] += from_differences(probes[i].bins, gallery[half * kStep + lane].bins, width);
+        add_differences<1>(probes[i].bins, gallery + half * kStep + lane, width, target + lane);
       }
     }
   }
@@ -123,7 +144,11 @@ void Chi2Kernels<Set>::invert(Chi2Row<T>& row, Index width, bool is_probe) {
     }
   }
   row.earlier_mass += row.mass;
-  row.mass = sum_lanes<T>((masses[0] + masses[1]) + (masses[2] + masses[3]));
+  row.mass = 0;
+  for (int lane = 0; lane < kStep; ++lane) {
+    row.mass +=
+        (double(masses[0][lane]) + masses[1][lane]) + (double(masses[2][lane]) + masses[3][lane]);
+  }
   if (!is_probe) return;
 
   unsigned char* places = row.places;
@@ -143,12 +168,10 @@ void Chi2Kernels<Set>::invert(Chi2Row<T>& row, Index width, bool is_probe) {
 template <InstructionSet Set>
 template <class T>
 void Chi2Kernels<Set>::add_plainly(const Chi2Row<T>* probes, Index probe_count,
-                                   const Chi2Row<T>* gallery, Index gallery_count, Index width,
-                                   T* out, Index out_stride) {
+                                   const Chi2Row<T>* gallery, Index width, T* out,
+                                   Index out_stride) {
   for (Index i = 0; i < probe_count; ++i, out += out_stride) {
-    for (Index j = 0; j < gallery_count; ++j) {
-      out[j] += from_differences(probes[i].bins, gallery[j].bins, width);
-    }
+    add_differences<kTileRows>(probes[i].bins, gallery, width, out);
   }
 }
 
@@ -162,11 +185,11 @@ void Chi2Kernels<Set>::add_inverted(const Chi2Row<T>* probes, Index probe_count,
   }
 }
 
-#define INSTANTIATE(T)                                                                          \
-  template void Kernels::invert(Chi2Row<T>&, Index, bool);                                      \
-  template void Kernels::add_plainly(const Chi2Row<T>*, Index, const Chi2Row<T>*, Index, Index, \
-                                     T*, Index);                                                \
-  template void Kernels::add_inverted(const Chi2Row<T>*, Index, const Chi2Row<T>*, Index, T*,   \
+#define INSTANTIATE(T)                                                                        \
+  template void Kernels::invert(Chi2Row<T>&, Index, bool);                                    \
+  template void Kernels::add_plainly(const Chi2Row<T>*, Index, const Chi2Row<T>*, Index, T*,  \
+                                     Index);                                                  \
+  template void Kernels::add_inverted(const Chi2Row<T>*, Index, const Chi2Row<T>*, Index, T*, \
                                       Index);
 
 using Kernels = Chi2Kernels<kCompiledFor>;

@@ -20,7 +20,7 @@ template <class T>
 struct Chi2Row {
   const T* bins;
   T* reciprocals;
-  T mass, earlier_mass;  // the sums of this chunk's bins and of those before it
+  double mass, earlier_mass;  // the sums of this chunk's bins and of those before it
   // A probe lists only the reciprocals of its filled bins, each with its place in its segment.
   unsigned char* places;
   int ends[kMostSegments];
@@ -33,12 +33,12 @@ struct Chi2Kernels {
   // Brings the row up to date with a new chunk of bins.
   template <class T>
   static void invert(Chi2Row<T>& row, Index width, bool is_probe);
-  // Both add to out[i * out_stride + j] the sum for probes[i] and gallery[j]. The first reads only
-  // the rows' bins. The second takes kChi2TileRows of the gallery, and `out` must hold the sums of
-  // the earlier chunks.
+  // Both add to out[i * out_stride + j] the sum for probes[i] and gallery[j]. The first takes
+  // kTileRows of the gallery, and reads only their bins. The second takes kChi2TileRows, and `out`
+  // must hold the sums of the earlier chunks.
   template <class T>
   static void add_plainly(const Chi2Row<T>* probes, Index probe_count, const Chi2Row<T>* gallery,
-                          Index gallery_count, Index width, T* out, Index out_stride);
+                          Index width, T* out, Index out_stride);
   template <class T>
   static void add_inverted(const Chi2Row<T>* probes, Index probe_count, const Chi2Row<T>* gallery,
                            Index width, T* out, Index out_stride);

@@ -94,7 +94,9 @@ void for_each_tile(const Scaled<T>& probes, const Scaled<T>& gallery, Index tile
 }
 
 template <class T>
-void add_chi2(const Scaled<T>& probes, const Scaled<T>& gallery, bool inverted, Rows<T>& sums) {
+void add_chi2(const Scaled<T>& probes, const Scaled<T>& gallery, bool many, Rows<T>& sums) {
+  // Over fewer bins, the magnified rounding errors would not average out.
+  const bool inverted = many && probes.rows.cols() >= 2 * kSegmentBins;
   // The shift keeps the product of two empty bins' sums a normal number: they add 0 / tiny.
   const T shift = std::sqrt(std::numeric_limits<T>::min());
   const Index tile = inverted ? kChi2TileRows : kTileRows;
@@ -114,7 +116,7 @@ void add_chi2(const Scaled<T>& probes, const Scaled<T>& gallery, bool inverted, 
       const Chi2Row<T>*left = rows.data(), *right = left + probes.count() + j;
       if (inverted)
         return simd.add_inverted(left, probes.count(), right, padded, &sums(0, j), sums.cols());
-      simd.add_plainly(left, probes.count(), right, tile, padded, &sums(0, j), sums.cols());
+      simd.add_plainly(left, probes.count(), right, padded, &sums(0, j), sums.cols());
     };
     for_each_tile(probes, gallery, tile, kChi2WidthMultiple, shift, bins.data(), packed, add);
   });

@@ -15,7 +15,7 @@ from crosspose._batches import threaded_map
 from crosspose.illumination._checks import grey_images, positive
 
 _CLIP = 0.2  # per cent, at either end
-_BATCH_PIXELS = 40_000  # a batch and its transforms stay in the cache
+_BATCH_PIXELS = 160_000  # a batch stays in the cache, and its threads seldom wait for Python
 _IMAGE = 1, 2  # the axes of one image in a stack
 
 
