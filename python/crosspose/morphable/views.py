@@ -20,7 +20,9 @@ from crosspose.morphable.renderer import as_bytes
 from crosspose.warping import Photo, as_photo, sample, transform_points
 
 _COARSE = 0.6  # pixels per millimetre of the head's silhouette
-_FACE_DOUBT, _HEAD_DOUBT = 1.8, 9  # millimetres by which the fitted silhouette may be off
+# Millimetres by which the fitted silhouette may be off. A view for matching takes more risk than a
+# picture, in which one speck of the background would show.
+_FACE_DOUBT, _MATCHING_DOUBT, _HEAD_DOUBT = 3, 1.8, 9
 
 
 def normalize_pose(
@@ -56,7 +58,8 @@ def normalize_pose_and_light(
     albedo = fit.model.normalized_albedo(fit.normalizer)
     fitted = Albedo(albedo.uv, albedo.texture(fit.albedo_coefficients), albedo.basis[:0])
     raster = view_raster(fit, shape, yaw, pitch)[0]
-    return _completed(fit.frame, fit.normalized, fit, raster, fitted, float(fitted.mean.mean()))
+    background = float(fitted.mean.mean())
+    return _completed(fit.frame, fit.normalized, fit, raster, fitted, background, _MATCHING_DOUBT)
 
 
 def textured_mesh(image: ImageSource | Photo, fit: Fit, side: int = 512) -> Mesh:
@@ -75,27 +78,33 @@ def _colours(fit: Fit) -> Albedo:
 
 
 def _completed(
-    frame: HeadFrame, values: Array, fit: Fit, raster: Raster, albedo: Albedo, background: float
+    frame: HeadFrame,
+    values: Array,
+    fit: Fit,
+    raster: Raster,
+    albedo: Albedo,
+    background: float,
+    doubt: float = _FACE_DOUBT,
 ) -> FrontalView:
     camera = frame.from_photo(fit.camera)
     places, visibility = raster.locate(fit.vertices, camera, values.shape[:2])
     x, y = np.moveaxis(transform_points(frame.unit_from_frame.astype(np.float32), places), 2, 0)
     visibility *= (x >= 0) & (x <= 1) & (y >= 0) & (y <= 1)
-    trust = trusted_share(visibility) * _inland(fit, camera, places, raster, len(values))
+    trust = trusted_share(visibility) * _inland(fit, camera, places, raster, len(values), doubt)
     view = FrontalView(sample(values, places), visibility, raster)
     pixels = fill_hidden(view, albedo, real_number(background, "background"), trust)
     return FrontalView(pixels, trust, raster)
 
 
-def _inland(fit: Fit, camera: Camera, places: Array, raster: Raster, side: int) -> Array:
+def _inland(
+    fit: Fit, camera: Camera, places: Array, raster: Raster, side: int, doubt: float
+) -> Array:
     """Fades to 0 near the head's silhouette, which is less sure the further it is from the face."""
     zoom = min(_COARSE / camera.scale, 1)
     small = replace(camera, scale=zoom * camera.scale, center=tuple(zoom * np.array(camera.center)))
     shape = (int(zoom * side) + 2,) * 2
     mask = rasterize(fit.vertices, fit.model.triangles, small, shape, cull_back_faces=True).mask
-    blurs = [
-        gaussian_blur(mask.astype(np.float32), small.scale * d) for d in (_FACE_DOUBT, _HEAD_DOUBT)
-    ]
+    blurs = [gaussian_blur(mask.astype(np.float32), small.scale * d) for d in (doubt, _HEAD_DOUBT)]
     near, far = np.moveaxis(sample(np.dstack(blurs), np.float32(zoom) * places), 2, 0)
     _, y, z = fit.model.mean.T
     beyond = raster.interpolate(np.clip(np.maximum.reduce([35 - z, y - 50, -88 - y]) / 20, 0, 1))
