@@ -136,6 +136,7 @@ def test_a_mistake_is_one_line_and_changes_nothing(monkeypatch, capfd, folder, a
 
     (folder / "link.npz").symlink_to("g.db")
     before = contents()
+    monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", None)  # the command sets it; this restores it
     monkeypatch.setattr(sys, "argv", ["crosspose", *arguments])
     with pytest.raises(SystemExit, match="2"):
         cli.main()

@@ -3,41 +3,29 @@
 import bz2
 import io
 import json
-import resource
-import signal
 import struct
 import sys
 import zipfile
-from contextlib import contextmanager
+import zlib
 from pathlib import Path
 
+import joblib
 import numpy as np
 import pytest
+from PIL import Image
 
-from crosspose import ImageError, Recognizer
+from crosspose import ImageError, Recognizer, cli, subspace
 from crosspose.datasets import Sample, read_manifest
+from crosspose.evaluation import workers
 from crosspose.evaluation.batches import Batches
 from crosspose.evaluation.cache import Cache
 from crosspose.evaluation.pictures import Picture
-from crosspose.landmarks import read_landmarks
+from crosspose.images import load_image
+from crosspose.landmarks import find_faces, read_landmarks
 from crosspose.morphable import Mesh, MorphableModel, read_shapes
+from hostile import capped
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces the caps")
-
-
-@contextmanager
-def capped(megabytes=400, seconds=5):
-    """Beyond what the process uses already. Load cannot stretch seconds of CPU time."""
-    used = int(Path("/proc/self/statm").read_text().split()[0]) * resource.getpagesize()
-    before = resource.getrlimit(resource.RLIMIT_AS)
-    signal.signal(signal.SIGPROF, lambda *_: pytest.fail(f"it took over {seconds} s"))
-    signal.setitimer(signal.ITIMER_PROF, seconds)
-    resource.setrlimit(resource.RLIMIT_AS, (used + megabytes * 10**6, before[1]))
-    try:
-        yield
-    finally:
-        resource.setrlimit(resource.RLIMIT_AS, before)
-        signal.setitimer(signal.ITIMER_PROF, 0)
 
 
 def refused(read, path, cause="limit"):
@@ -64,6 +52,66 @@ def load_mesh():
 )
 def test_file_sizes(tmp_path, read, name, megabytes):
     refused(read, sparse_file(tmp_path / name, megabytes))
+
+
+@pytest.mark.parametrize("file_format", ["JPEG", "PNG", "BMP"])
+def test_a_photo_s_pixels(tmp_path, monkeypatch, file_format):
+    """A tiny file, whose header is changed to say 16,000 by 16,000."""
+    Image.new("L", (77, 77)).save(path := tmp_path / "a", file_format)
+    code = {"JPEG": ">2H", "PNG": ">2I", "BMP": "<2I"}[file_format]
+    content = path.read_bytes().replace(struct.pack(code, 77, 77), struct.pack(code, 16000, 16000))
+    if file_format == "PNG":
+        content = content[:29] + struct.pack(">I", zlib.crc32(content[12:29])) + content[33:]
+    path.write_bytes(content)
+    with capped(), pytest.raises(ImageError, match="178 megapixels: raise PIL"):
+        load_image(path)
+    monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", None)
+    with capped(), pytest.raises(ImageError, match="limit of 250 megapixels"):
+        load_image(path)
+
+
+def test_the_command_reads_a_phone_s_200_megapixels(tmp_path, photo_of, command):
+    photo, face = Image.new("L", (16320, 12240), 200), Image.fromarray(photo_of(0))
+    photo.paste(face.convert("L").resize((4000, 4000)), (9000, 2000))
+    photo.save(tmp_path / "large.jpg"), face.save(tmp_path / "small.png")
+    assert command("verify", "large.jpg", "small.png", cwd=tmp_path).stderr == ""
+
+
+def test_the_command_refuses_a_gif_frame_that_pillow_would_allocate(tmp_path, monkeypatch, capfd):
+    screen = b"GIF89a\1\0\1\0\x80\0\0" + bytes(6)
+    frame = b"!\xf9\4\x08\0\0\0\0," + struct.pack("<4H", 0, 0, 65535, 65535) + b"\0\2\2D\1\0;"
+    (path := tmp_path / "a.gif").write_bytes(screen + frame)
+    monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", None)  # the command sets it; this restores it
+    monkeypatch.setattr(sys, "argv", ["crosspose", "verify", str(path), str(path)])
+    with capped(1000), pytest.raises(SystemExit):
+        cli.main()
+    assert "limit of 250 megapixels" in capfd.readouterr().err
+
+
+def test_workers_have_their_parent_s_limit(monkeypatch):
+    monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", 12345)
+    with workers(2):
+        assert joblib.Parallel()([joblib.delayed(lambda: Image.MAX_IMAGE_PIXELS)()]) == [12345]
+
+
+def test_faces_too_small_for_their_photo_are_not_searched_for(photo_of):
+    """That bounds the work: here are 2,500 faces, each large enough by itself."""
+    tile = np.asarray(Image.fromarray(photo_of(0)[50:270, 50:270]).resize((90, 90)))
+    assert len(find_faces(tile)) == 1
+    with capped(600, 20):
+        assert len(find_faces(np.tile(tile, (50, 50, 1)))) <= 400
+
+
+@pytest.mark.parametrize(
+    "name", ["PLSRegression", "PLSCanonical", "PLSSVD", "LDA", "BilinearModel"]
+)
+def test_wide_data_makes_no_features_by_features_matrix(name):
+    """It would take 3.2 GB."""
+    x, y = np.random.default_rng(0).random((2, 200, 20_000))
+    data = {"LDA": (x, np.arange(200) % 5), "BilinearModel": ([x, y],)}.get(name, (x, y))
+    model = getattr(subspace, name)(2)
+    with capped(1000, 20):
+        assert model.fit(*data).n_components_ == 2
 
 
 def test_a_file_without_an_end(tmp_path):

@@ -8,6 +8,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import joblib
+from PIL import Image
 
 from crosspose._arrays import whole_number
 from crosspose._extras import extra
@@ -46,7 +47,7 @@ def workers(
         if scheduler is None:
             count = -1 if jobs is None else whole_number(jobs, "jobs", 1, 1024)
             config = joblib.parallel_config(
-                "loky", n_jobs=count, initializer=_start, initargs=[setup]
+                "loky", n_jobs=count, initializer=_start, initargs=[setup, Image.MAX_IMAGE_PIXELS]
             )
         else:
             stack.enter_context(extra("distributed", "dask").Client(scheduler))
@@ -55,8 +56,9 @@ def workers(
             yield
 
 
-def _start(setup: Callable[[], object] | None) -> None:
+def _start(setup: Callable[[], object] | None, pillow_limit: int | None) -> None:
     set_thread_count(1)
+    Image.MAX_IMAGE_PIXELS = pillow_limit  # a worker reads the photos that its parent would
     if setup:
         setup()
 
