@@ -5,6 +5,7 @@
 
 #include "crosspose/illumination/pixels_simd.hpp"
 #include "crosspose/runtime/checks.hpp"
+#include "crosspose/runtime/parallel.hpp"
 
 namespace crosspose {
 namespace {
@@ -22,6 +23,7 @@ Range range_of(const Plane& values) {
 
 template <class In, class Out>
 void write_levels(const In* in, Index count, Range range, double slack, Out* out) {
+  if (count > 1'000'000) stop_if_interrupted();
   dispatch<PixelKernels>([&](auto simd) { simd.levels(in, count, range, slack, out); });
 }
 

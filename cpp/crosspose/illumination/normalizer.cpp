@@ -50,12 +50,14 @@ Plane window_sums(const Plane& image, int window) {
 }
 
 Plane power_of_size(Plane x, double exponent) {
+  stop_if_interrupted();
   dispatch<PixelKernels>(
       [&](auto simd) { simd.power_of_size(x.data(), x.size(), exponent, x.data()); });
   return x;
 }
 
 Plane angles(Plane y, const Plane& x) {
+  stop_if_interrupted();
   dispatch<PixelKernels>([&](auto simd) { simd.atan2(y.data(), x.data(), y.size(), y.data()); });
   return y;
 }

@@ -15,7 +15,6 @@ class Deflation {
   // The unit vector along what is left of `weight` outside the earlier weights.
   Vector orthogonalized(Vector weight) const;
 
-  Index count() const { return count_; }
   MatrixView rotations() const { return view_.rotations.leftCols(count_); }
   MatrixView loadings() const { return view_.loadings.leftCols(count_); }
   MatrixView scores() const { return scores_.leftCols(count_); }
