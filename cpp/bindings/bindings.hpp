@@ -38,6 +38,7 @@ void bind_illumination(py::module_& module);
 void bind_matching(py::module_& module);
 void bind_morphable(py::module_& module);
 void bind_photometric(py::module_& module);
+void bind_recognition(py::module_& module);
 void bind_runtime(py::module_& module);
 void bind_subspace(py::module_& module);
 void bind_texture(py::module_& module);

@@ -1,9 +1,5 @@
 #include "bindings.hpp"
 
-namespace crosspose::bindings {
-void bind_recognition(py::module_& module);
-}
-
 PYBIND11_MODULE(_core, module) {
   using namespace crosspose::bindings;
   bind_illumination(module);

@@ -24,6 +24,7 @@ template <InstructionSet Set>
 template <class T>
 void FilterKernels<Set>::combine(const T* const* lines, const T* kernel, Index taps, Index width,
                                  T* out) {
+  if (width >= 8 * kLanes<T>) return combine_vectors<8>(lines, kernel, taps, width, out);
   if (width >= 4 * kLanes<T>) return combine_vectors<4>(lines, kernel, taps, width, out);
   if (width >= kLanes<T>) return combine_vectors<1>(lines, kernel, taps, width, out);
   for (Index x = 0; x < width; ++x) {
