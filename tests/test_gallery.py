@@ -240,3 +240,16 @@ def test_worker_processes_give_the_serial_result(path, photo_of, start):
     with multiprocessing.get_context(start).Pool(2) as pool:
         assert pool.map_async(gallery.identify, probes).get(120) == expected
     assert pickle.loads(pickle.dumps(gallery)).identify(probes[0]) == expected[0]
+
+
+def test_someone_under_two_names_is_told_so(path, photo_of):
+    gallery = Gallery(path)
+    gallery.enroll("ada", photo_of(0))
+    (face,) = gallery.identify(photo_of(0, 10))
+    assert face.name is None
+    assert face.reason.startswith("both Ada and ada match")
+
+
+def test_a_method_s_name_is_no_recogniser(path):
+    with pytest.raises(ValueError, match="Recognizer"):
+        Gallery(path, "ab3dmm")

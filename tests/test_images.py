@@ -1,8 +1,12 @@
+from functools import partial
+
 import numpy as np
 import pytest
 from PIL import Image
 
 from crosspose import ImageError
+from crosspose.descriptors import lpq_histograms
+from crosspose.illumination import normalize
 from crosspose.images import grey_levels, load_image
 
 UPRIGHT_TO_STORED = {
@@ -88,3 +92,24 @@ def test_a_truncated_file_is_refused(tmp_path, pixels, kept):
 def test_an_array_that_is_no_picture_is_refused(array):
     with pytest.raises(ValueError, match="image"):
         load_image(array)
+
+
+@pytest.mark.parametrize(
+    "wrong", [np.zeros((5, 20, 30), np.uint8), np.full((9, 3), np.nan), "a.jpg"]
+)
+def test_grey_levels_refuses_what_is_not_colour(wrong):
+    with pytest.raises(ValueError, match="rgb"):
+        grey_levels(wrong)
+
+
+@pytest.mark.parametrize("mode", ["RGB", "P", "LA"])
+def test_grey_functions_refuse_other_pictures(mode):
+    for function in lpq_histograms, partial(normalize, method="dog"):
+        with pytest.raises(ValueError, match="must be grey"):
+            function(Image.new(mode, (40, 40)))
+
+
+@pytest.mark.parametrize("wrong", [b"\xff\xd8", ["a.jpg", "b.jpg"]])
+def test_a_wrong_kind_of_source_says_what_is_taken(wrong):
+    with pytest.raises(ValueError, match="one path, PIL image or array"):
+        load_image(wrong)

@@ -132,3 +132,14 @@ def test_calibration_agrees_with_the_exhaustive_one(path, monkeypatch):
     np.testing.assert_allclose(
         found, Gallery(path).calibrate(false_accepts=0.2).threshold, atol=0.3
     )
+
+
+def test_misnamed_photos_do_not_set_the_threshold(path, photo_of):
+    gallery = Gallery(path)
+    faces = [gallery.recognizer.face(photo_of(seed, 20)) for seed in range(24)]
+    with pytest.raises(ValueError, match=r"'p(\d+)' scores .* as 'P\1'"):
+        gallery.calibrate([(f"p{seed}", face) for seed, face in enumerate(faces)], 0.3)
+    assert gallery.threshold == Recognizer().threshold
+    with pytest.warns(UserWarning, match="'slip' scores .* as 'P0'"):
+        pairs = [(f"P{seed}" if seed else "slip", face) for seed, face in enumerate(faces)]
+        assert gallery.calibrate(pairs, 0.3).threshold < 4

@@ -25,8 +25,9 @@ def test_paths_start_as_they_were_given(tmp_path, monkeypatch):
     assert list(photos_in("./a/")) == ["./a/b.jpg"]
 
 
-def test_a_camera_s_file_name_is_not_a_person(tmp_path):
-    touch(tmp_path, "Ada/IMG_0042.JPG")
+@pytest.mark.parametrize("name", ["IMG_0042.JPG", "20240101_123456.jpg"])
+def test_a_camera_s_file_name_is_not_a_person(tmp_path, name):
+    touch(tmp_path, f"Ada/{name}")
     with pytest.raises(ValueError, match="camera"):
         labelled_photos(tmp_path / "Ada")
 
@@ -101,4 +102,13 @@ def test_a_closed_subfolder_or_a_broken_link_need_not_end_a_walk(tmp_path, monke
     found = folders.files_in(tmp_path, {".jpg"}, with_closed=True)
     assert list(found) == [str(tmp_path / name) for name in ("closed", "loop.jpg", "open/b.jpg")]
     with pytest.raises(PermissionError):
+        labelled_photos(tmp_path)
+
+
+def test_people_one_folder_too_deep_are_pointed_out(tmp_path, recwarn):
+    touch(tmp_path, "Cy/2020/1.jpg", "Cy/2021/1.jpg")
+    labelled_photos(tmp_path)
+    assert not recwarn
+    touch(tmp_path, "staff/Ada/1.jpg", "staff/Bob/1.jpg")
+    with pytest.warns(UserWarning, match="Ada and Bob .* one person, staff"):
         labelled_photos(tmp_path)

@@ -40,6 +40,18 @@ def float_type(*arrays: Array) -> type[np.floating[Any]]:
     return np.float32 if all(array.dtype.type is np.float32 for array in arrays) else np.float64
 
 
+def grey_images(images: ArrayLike) -> Array:
+    """One grey image or a stack, and not a colour picture that would pass for one."""
+    array = numeric(images, "images", (2, 3))
+    colour = array.ndim == 3 and array.shape[2] in (3, 4) and min(array.shape[:2]) >= 16
+    if colour or getattr(images, "mode", None) in ("P", "PA", "LA"):
+        raise ValueError(
+            f"images must be grey, not a picture of the shape {array.shape} with colours, a "
+            "palette or transparency: use crosspose.images.grey_levels(load_image(picture))"
+        )
+    return array
+
+
 def image_stack(array: Array) -> Array:
     """One grey image or several, as a packed ``(N, H, W)`` array of a type that kernels take."""
     dtype = np.uint8 if array.dtype == np.uint8 else float_type(array)

@@ -11,7 +11,15 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from crosspose import _core
-from crosspose._arrays import Array, image_stack, numeric, packed, whole_number, whole_pair
+from crosspose._arrays import (
+    Array,
+    grey_images,
+    image_stack,
+    numeric,
+    packed,
+    whole_number,
+    whole_pair,
+)
 
 
 def lbp_codes(images: ArrayLike, radius: int = 2, uniform: bool = True) -> Array:
@@ -61,7 +69,7 @@ def _lpq(window: int, decorrelate: bool) -> _core.Coder:
 
 
 def _codes(coder: _core.Coder, images: ArrayLike) -> Array:
-    array = numeric(images, "images", (2, 3))
+    array = grey_images(images)
     codes = coder.codes(image_stack(array))
     return codes if array.ndim == 3 else codes[0]
 
@@ -69,7 +77,7 @@ def _codes(coder: _core.Coder, images: ArrayLike) -> Array:
 def _histograms(
     coder: _core.Coder, images: ArrayLike, grid: tuple[int, int], weights: ArrayLike | None
 ) -> Array:
-    array = numeric(images, "images", (2, 3))
+    array = grey_images(images)
     if weights is not None:
         weights = packed(numeric(weights, "weights", (2, 3)), np.float32)
         if weights.shape != array.shape:

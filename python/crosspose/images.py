@@ -7,10 +7,11 @@ from typing import IO
 
 import numpy as np
 import pillow_heif
+from numpy.typing import ArrayLike
 from PIL import Image, ImageOps, UnidentifiedImageError
 
 from crosspose import _core
-from crosspose._arrays import Array, numeric, one_of, packed
+from crosspose._arrays import Array, finite, numeric, one_of, packed
 from crosspose._files import FilePath
 from crosspose.errors import ImageError
 
@@ -31,7 +32,7 @@ SUFFIXES = {
 }
 MAX_PIXELS = 250_000_000
 _STRIP_PIXELS = 1 << 16
-_LUMA = np.array([0.299, 0.587, 0.114], np.float32)
+_LUMA = 0.299, 0.587, 0.114
 
 pillow_heif.register_heif_opener()
 
@@ -47,6 +48,13 @@ def load_image(source: ImageSource) -> Array:
             return decode_image(file)
     if isinstance(source, Image.Image):
         return decode_image(source)
+    if isinstance(source, bytes | bytearray | io.IOBase) or (
+        isinstance(source, list | tuple) and source and isinstance(source[0], str | os.PathLike)
+    ):
+        raise ImageError(
+            f"image must be one path, PIL image or array, not {type(source).__name__}; "
+            "PIL.Image.open reads an open file"
+        )
     return _from_array(source)
 
 
@@ -74,7 +82,7 @@ def decode_image(source: IO[bytes] | Image.Image) -> Array:
     except (ImageError, MemoryError):
         raise
     except Exception as error:  # Pillow's decoders raise many types for damaged files
-        raise ImageError(f"the picture cannot be read: {error}") from error
+        raise ImageError(f"the picture cannot be read: {str(error) or 'is it closed?'}") from error
 
 
 def encode_image(pixels: Array, file_format: str, **options: object) -> bytes:
@@ -85,11 +93,18 @@ def encode_image(pixels: Array, file_format: str, **options: object) -> bytes:
     return file.getvalue()
 
 
-def grey_levels(rgb: Array) -> Array:
-    """The luma (ITU-R BT.601) of RGB pixels, as float32."""
-    if rgb.dtype == np.uint8 and rgb.shape[-1:] == (3,):
-        return _core.grey_levels(packed(rgb, np.uint8), _LUMA.tolist()).reshape(rgb.shape[:-1])
-    return rgb[..., 0] * _LUMA[0] + rgb[..., 1] * _LUMA[1] + rgb[..., 2] * _LUMA[2]
+def grey_levels(rgb: ArrayLike) -> Array:
+    """The luma (ITU-R BT.601) of ``(..., 3)`` RGB pixels, as float32."""
+    array = numeric(rgb, "rgb", (1, 2, 3, 4))
+    if array.shape[-1] not in (3, 4):
+        raise ValueError(
+            f"rgb must have its colours along the last axis, not the shape {array.shape}"
+        )
+    colours = array[..., :3]
+    if array.dtype == np.uint8:
+        return _core.grey_levels(packed(colours, np.uint8), _LUMA).reshape(array.shape[:-1])
+    colours = finite(colours, "rgb", colours.shape, np.float32)
+    return colours[..., 0] * _LUMA[0] + colours[..., 1] * _LUMA[1] + colours[..., 2] * _LUMA[2]
 
 
 def _check_size(width: int, height: int) -> None:

@@ -17,6 +17,7 @@ from crosspose.errors import FaceError
 from crosspose.illumination import METHODS
 from crosspose.images import encode_image
 from crosspose.landmarks import find_faces, read_landmarks
+from crosspose.landmarks.schemes import fittable
 from crosspose.morphable import MorphableModel
 from crosspose.morphable.frontal import FRONTAL_SHAPE
 from crosspose.recognizer.faces import NO_FACE, fitted_mesh
@@ -57,7 +58,7 @@ def frontalize(
     paths = list(listed_photos(photos))  # now, since the results may land among the photos
     if landmarks and len(paths) > 1:
         raise ValueError("--landmarks belong to one photo")
-    given = [read_landmarks(landmarks)] if landmarks else []
+    given = [fittable(read_landmarks(landmarks))] if landmarks else []
     head = MorphableModel.load(model) if model else MorphableModel.bundled()
     fitted_under = normalizer or next(iter(head.normalized), "ssr")
     head.normalized_albedo(fitted_under)

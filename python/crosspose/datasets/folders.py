@@ -2,6 +2,7 @@
 
 import os
 import re
+import warnings
 from collections.abc import Container, Iterator
 from pathlib import Path
 
@@ -12,7 +13,8 @@ from crosspose.images import SUFFIXES
 PHOTO_SUFFIXES = {suffix for suffixes in SUFFIXES.values() for suffix in suffixes}
 _CLUTTER = {"__MACOSX", "@eaDir", "$RECYCLE.BIN", "System Volume Information", "lost+found"}
 _CAMERA_NAME = re.compile(
-    r"(_?(img|dsc[a-z]?|pxl|mvimg|gopr|image|photo|win)[-_ ]?e?\d|screen ?shot|whatsapp image)",
+    r"(_?(img|dsc[a-z]?|pxl|mvimg|gopr|image|photo|win)[-_ ]?e?\d|screen ?shot|whatsapp image"
+    r"|\d{8}_\d{6})",
     re.IGNORECASE,
 )
 
@@ -61,6 +63,8 @@ def labelled_photos(source: FilePath) -> list[Sample]:
 
 def each_labelled_photo(root: Path) -> Iterator[Sample]:
     root.stat()  # a mistyped folder is not a photo to try
+    groups: dict[str, set[str]] = {}
+    warned = False
     for path in map(Path, photos_in(root)) if root.is_dir() else [root]:
         parts = path.relative_to(root).parts
         if len(parts) <= 1 and _CAMERA_NAME.match(path.name):
@@ -68,6 +72,15 @@ def each_labelled_photo(root: Path) -> Iterator[Sample]:
                 f"{path} is named by a camera, not after a person: give the name, or keep each "
                 "person's photos in a subfolder with their name"
             )
+        if len(parts) > 2 and not parts[1][0].isdigit():  # as dates and sessions are
+            (own := groups.setdefault(parts[0], set())).add(parts[1])
+            if len(own) == 2 and not warned:
+                warned = True
+                warnings.warn(
+                    f"the folders {' and '.join(sorted(own))} in {root / parts[0]} are taken as "
+                    f"one person, {parts[0]}: if they are people, give that folder instead",
+                    stacklevel=2,
+                )
         yield Sample(path, parts[0] if len(parts) > 1 else path.stem)
 
 

@@ -9,11 +9,11 @@ import numpy as np
 from crosspose._arrays import Array, finite
 from crosspose._tables import plain_numbers
 from crosspose.landmarks import read_landmarks
+from crosspose.landmarks.schemes import fittable
 
 # For each column, the value or values that it must have.
 Where = Mapping[str, str | Collection[str]]
 ANGLES = "yaw", "pitch"
-_FIVE_OF_189 = [[0, 0], [1, 1], [54, 60], [87, 87], [93, 93]]  # pupils, nose tip, mouth corners
 
 
 @dataclass(frozen=True)
@@ -54,5 +54,4 @@ class Sample:
         """The given landmarks as an array. The London set's 189 points are reduced to five."""
         if not isinstance(self.landmarks, str | Path):
             return None if self.landmarks is None else np.array(self.landmarks, float)
-        points = read_landmarks(self.landmarks)
-        return points[_FIVE_OF_189].mean(axis=1) if len(points) == 189 else points
+        return fittable(read_landmarks(self.landmarks))

@@ -1,6 +1,7 @@
 """A threshold from a user's own photos, for a chosen rate of false accepts."""
 
 import math
+import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -17,6 +18,7 @@ class Trial(NamedTuple):
     person: str
     as_stranger: float
     as_enrolled: float | None
+    taken_for: str = ""
 
 
 @dataclass(frozen=True)
@@ -43,6 +45,19 @@ def calibrated(trials: Sequence[Trial], false_accepts: float) -> Calibration:
     threshold = math.nextafter(falling[_errors_allowed(count, false_accepts)], math.inf)
     named = [trial.as_enrolled >= threshold for trial in trials if trial.as_enrolled is not None]
     return Calibration(threshold, count, people, sum(named) / len(named) if named else None)
+
+
+def check_labels(trials: Sequence[Trial], threshold: float, sure: float) -> None:
+    """A "stranger" who scores over ``sure`` is an enrolled person under another name."""
+    worst = max(trials, key=lambda trial: trial.as_stranger)
+    problem = (
+        f"a photo of {worst.person!r} scores {worst.as_stranger:.1f} as {worst.taken_for!r}: "
+        "give each person one name, the one that they are enrolled under"
+    )
+    if threshold > sure:
+        raise ValueError(problem)
+    if worst.as_stranger > sure:
+        warnings.warn(problem, stacklevel=3)
 
 
 def _errors_allowed(count: int, rate: float) -> int:

@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 from crosspose._arrays import real_number, whole_number
 from crosspose._files import FilePath
 from crosspose.errors import FaceError, GalleryError
-from crosspose.gallery.calibration import Calibration, Trial, calibrated
+from crosspose.gallery.calibration import Calibration, Trial, calibrated, check_labels
 from crosspose.gallery.index import Index, Progress, Snapshot, derived
 from crosspose.gallery.names import checked_name
 from crosspose.gallery.search import LEAST_PEOPLE, search
@@ -58,6 +58,10 @@ class Gallery:
     ) -> None:
         if str(path) in ("", ":memory:"):
             raise GalleryError("a gallery needs the path of a file")
+        if not isinstance(recognizer, Recognizer | None):
+            raise ValueError(
+                f"recognizer must be one such as Recognizer('pls'), not {recognizer!r}"
+            )
         self._recognizer = recognizer or Recognizer()
         self._progress = progress
         self._store = Store(Path(path).expanduser(), create)
@@ -142,7 +146,7 @@ class Gallery:
     ) -> Calibration:
         """Store the threshold that names at most that share of strangers, with 95% confidence.
 
-        Raises ``ValueError`` if the photos are too few to show it.
+        Raises ``ValueError`` if the photos are too few to show it, or plainly misnamed.
         ``photos`` are (name, image) pairs, by default enrolled ones. Each is tried as a
         stranger's, with its person left out of the gallery.
         """
@@ -164,10 +168,11 @@ class Gallery:
             if photos is not None and name in numbers:
                 first = not others[raw.argmax()]
                 own = float(self.recognizer.against_rivals(raw).max()) if first else -np.inf
-            trials.append(
-                Trial(name, float(self.recognizer.against_rivals(raw[others]).max()), own)
-            )
+            scores = self.recognizer.against_rivals(raw[others])
+            taken_for = enrolled.names[people[others][scores.argmax()]]
+            trials.append(Trial(name, float(scores.max()), own, taken_for))
         result = calibrated(trials, false_accepts)
+        check_labels(trials, result.threshold, self.recognizer.sure_score)
         self._store.set_threshold(self.recognizer.method, self.recognizer.key, result.threshold)
         return result
 
@@ -208,5 +213,8 @@ class Gallery:
         pairs = map(Candidate, names, scores[best].tolist())
         candidates = sorted(pairs, key=lambda each: (-each.score, each.name))[:top]
         reason = self.recognizer.doubt(candidates[0].score, face, threshold=threshold)
+        if reason and not face.flaw and (found.raw > self.recognizer.sure_score).sum() > 1:
+            first, second = (enrolled.names[p] for p in found.people[np.argsort(-found.raw)[:2]])
+            reason = f"both {first} and {second} match: are they one person?"
         name = None if reason else candidates[0].name
         return Identification(name, reason, candidates, face.box, face.yaw)

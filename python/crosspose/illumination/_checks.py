@@ -1,20 +1,8 @@
 """The arguments that the normalisers share."""
 
-from numpy.typing import ArrayLike
-
-from crosspose._arrays import Array, numeric, real_number, whole_number
+from crosspose._arrays import real_number, whole_number
 
 _LIMIT = 10_000
-
-
-def grey_images(images: ArrayLike) -> Array:
-    array = numeric(images, "images", (2, 3))
-    if array.ndim == 3 and array.shape[2] in (3, 4) and min(array.shape[:2]) >= 16:
-        raise ValueError(
-            f"images must be grey, but the shape {array.shape} is a colour picture's: "
-            "convert it with crosspose.images.grey_levels"
-        )
-    return array
 
 
 def positive(value: float, name: str) -> float:

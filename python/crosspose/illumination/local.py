@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from numpy.typing import ArrayLike
 
 from crosspose import _core
-from crosspose._arrays import Array, image_stack, real_number
-from crosspose.illumination._checks import grey_images, odd_window, positive
+from crosspose._arrays import Array, grey_images, image_stack, real_number
+from crosspose.illumination._checks import odd_window, positive
 
 WeberScale = tuple[float, int, float, float]
 

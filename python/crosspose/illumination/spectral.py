@@ -10,9 +10,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from crosspose import _core
-from crosspose._arrays import Array, image_stack, whole_number
+from crosspose._arrays import Array, grey_images, image_stack, whole_number
 from crosspose._batches import threaded_map
-from crosspose.illumination._checks import grey_images, positive
+from crosspose.illumination._checks import positive
 
 _CLIP = 0.2  # per cent, at either end
 _BATCH_PIXELS = 160_000  # a batch stays in the cache, and its threads seldom wait for Python

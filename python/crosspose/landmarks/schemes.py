@@ -18,6 +18,7 @@ IBUG_IN_MESH = [
 # fmt: on
 _EYES = [[33, 133], [362, 263]]
 _NOSE_TIP = [4, 4]
+_FIVE_OF_189 = [[0, 0], [1, 1], [54, 60], [87, 87], [93, 93]]  # pupils, nose tip, mouth corners
 
 
 def from_mesh(mesh: Array, count: int) -> Array:
@@ -29,6 +30,11 @@ def from_mesh(mesh: Array, count: int) -> Array:
     if count in midpoints:
         return mesh[midpoints[count]].mean(axis=1)
     return {68: mesh[IBUG_IN_MESH], 468: mesh}[count]
+
+
+def fittable(points: Array) -> Array:
+    """The London set's 189 points reduced to five; any others as they are."""
+    return points[_FIVE_OF_189].mean(axis=1) if len(points) == 189 else points
 
 
 def checked_landmarks(landmarks: ArrayLike) -> Array:

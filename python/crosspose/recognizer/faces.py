@@ -73,7 +73,9 @@ def chosen_face(faces: list[Face], index: int | None) -> Face:
     if not faces:
         raise FaceError(NO_FACE)
     if index is None and len(faces) > 1:
-        raise FaceError(f"{len(faces)} faces found: crop the photo, or choose one (0 is largest)")
+        raise FaceError(
+            f"{len(faces)} faces found: crop the photo, or to enrol, choose one (0 is largest)"
+        )
     if whole_number(index or 0, "face", 0) >= len(faces):
         raise FaceError(f"there is no face {index}: {len(faces)} found, counted from 0")
     return faces[index or 0]

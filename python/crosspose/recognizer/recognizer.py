@@ -1,6 +1,7 @@
 """A recognition method with its threshold."""
 
 import hashlib
+import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
@@ -19,6 +20,7 @@ from crosspose.recognizer.methods import matcher_class
 
 _KIND, _FORMAT_VERSION = "crosspose recogniser", 1
 _STATE = "state/"
+_SURE_SCORE = 6.0  # standard deviations
 
 
 @dataclass(frozen=True)
@@ -111,6 +113,11 @@ class Recognizer:
     def against_rivals(self, scores: Array) -> Array:
         """What the threshold judges, from a probe's `by_person` scores."""
         return rivals.against_rivals(scores) if self._standard_scores else scores
+
+    @property
+    def sure_score(self) -> float:
+        """No stranger scores this much. Infinite if the method's scores have no known scale."""
+        return _SURE_SCORE if self._standard_scores else math.inf
 
     def doubt(self, score: float, *faces: Face, threshold: float | None = None) -> str | None:
         """Why this score does not show that faces are one person; ``None`` if it does."""
