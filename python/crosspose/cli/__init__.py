@@ -57,6 +57,7 @@ def _options(
 
 
 def main() -> None:
+    warnings.filterwarnings("ignore", "ai-edge-litert support", FutureWarning)  # for Python 3.10
     app.pretty_exceptions_enable = False
     if sys.stdout:
         sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]

@@ -224,7 +224,9 @@ class Store:
     ) -> Iterator[sqlite3.Connection]:
         address = f"{self._location.as_uri()}?mode=rw"  # never creates; read-only if it must be
         try:
-            with closing(sqlite3.connect(address, patience, uri=True, isolation_level=None)) as db:
+            with closing(
+                sqlite3.connect(address, timeout=patience, uri=True, isolation_level=None)
+            ) as db:
                 db.execute("PRAGMA foreign_keys = ON")
                 db.execute("PRAGMA secure_delete = ON")
                 yield db
