@@ -12,7 +12,7 @@ from crosspose.recognizer.surface import SHAPE, Skin
 _STRIDE = 10
 _PATCHES = _core.PatchMatcher(*edges.FIELD_SHAPE, _STRIDE, 2, 6, 3)  # the step, and the reach
 _SIGNS = _core.SignMatcher(_PATCHES)
-_FEW_SHIFTS = [(0, 0), (-4, 0), (4, 0), (0, -2), (0, 2)]
+_FEW_SHIFTS = [(0, 0), (4, 1), (-4, -1), (2, -3), (-2, 3)]  # a pinwheel misses less than a cross
 _MANY_SHIFTS = [(x, y) for x in range(-6, 7, 2) for y in (-3, -1, 0, 1, 3)]
 _SLIGHT = 0.25  # of the heaviest patch's weight
 _NONE, _ALL = np.zeros(SHAPE, np.float32), np.ones(SHAPE, np.float32)
