@@ -3,7 +3,7 @@
 #include "crosspose/runtime/vector.hpp"
 
 // Intrinsics are always inlined, so no copy can leak into the baseline.
-#if defined(__AVX2__)
+#if defined(__x86_64__)
 #include <immintrin.h>
 #elif defined(__aarch64__)
 #include <arm_neon.h>
@@ -39,16 +39,32 @@ inline Bytes mean(Bytes a, Bytes b) { return Bytes(_mm256_avg_epu8(__m256i(a), _
 #else
 inline Bytes piece(const Byte* const* codes, Index at) { return load<Byte, kFaces>(codes[0] + at); }
 inline void interleave(Bytes a, Bytes b, Bytes* out) {
+#if defined(__x86_64__)
+  out[0] = Bytes(_mm_unpacklo_epi8(__m128i(a), __m128i(b)));
+  out[1] = Bytes(_mm_unpackhi_epi8(__m128i(a), __m128i(b)));
+#elif defined(__aarch64__)
+  out[0] = Bytes(vzip1q_u8(uint8x16_t(a), uint8x16_t(b)));
+  out[1] = Bytes(vzip2q_u8(uint8x16_t(a), uint8x16_t(b)));
+#else
   for (int i = 0; i < 32; ++i) out[i / 16][i % 16] = i % 2 ? b[i / 2] : a[i / 2];
+#endif
 }
 inline Bytes table_at(const Byte* from) { return load<Byte, kFaces>(from); }
+[[gnu::noinline]] Bytes look_up_each(Bytes table, Bytes signs) {
+  for (int i = 0; i < kFaces; ++i) signs[i] = table[signs[i]];
+  return signs;
+}
 inline Bytes look_up(Bytes table, Bytes signs) {
 #if defined(__aarch64__)
   return Bytes(vqtbl1q_u8(uint8x16_t(table), uint8x16_t(signs)));
-#else
-  for (int i = 0; i < kFaces; ++i) signs[i] = table[signs[i]];
-  return signs;
+#elif defined(__x86_64__)
+  // Not part of the baseline, but all processors since 2011 have it, and the loop is far slower.
+  if (__builtin_expect(!!__builtin_cpu_supports("ssse3"), 1)) {
+    asm volatile("pshufb %1, %0" : "+x"(table) : "x"(signs));
+    return table;
+  }
 #endif
+  return look_up_each(table, signs);
 }
 inline Bytes mean(Bytes a, Bytes b) { return (a | b) - ((a ^ b) >> 1); }
 #endif
