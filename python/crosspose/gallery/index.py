@@ -4,8 +4,9 @@ import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import chain
+from typing import TypeVar
 
 import numpy as np
 
@@ -15,6 +16,7 @@ from crosspose.gallery.store import Derived, Entry, Store
 from crosspose.recognizer import Recognizer
 from crosspose.recognizer.methods import has_codes
 
+Made = TypeVar("Made")
 Progress = Callable[[int, int], None]
 # Faces. Up to here all are compared in full, which takes about as long as a shortlist.
 EXHAUSTIVE_LIMIT = 4000
@@ -70,7 +72,8 @@ class Index:
         """Of a few faces, but for any that another process has just removed."""
         found = dict(self._store.cached("templates", self._recognizer.key, entries))
         missing = [entry for entry in entries if entry not in found]
-        return found | {entry: made.template for entry, made in self._made(missing)}
+        made = self._from_crops(self._recognizer.stored_template, missing)
+        return found | {entry: template.tobytes() for entry, template in made}
 
     def _update(self) -> None:
         newest, self._newest = self._newest, None
@@ -122,7 +125,8 @@ class Index:
             del missing[entry.id]
             yield entry, row
         unsaved = {}
-        for done, (entry, made) in enumerate(self._made(list(missing.values())), 1):
+        fresh = self._from_crops(partial(derived, self._recognizer), list(missing.values()))
+        for done, (entry, made) in enumerate(fresh, 1):
             unsaved[entry.id] = made
             yield entry, made.code if self._coded and made.code else made.template
             if done % _SAVE_EVERY == 0:
@@ -135,12 +139,14 @@ class Index:
         if self._progress and missing:
             self._progress(len(missing), len(missing))
 
-    def _made(self, entries: Sequence[Entry]) -> Iterator[tuple[Entry, Derived]]:
+    def _from_crops(
+        self, make: Callable[[bytes, bytes], Made], entries: Sequence[Entry]
+    ) -> Iterator[tuple[Entry, Made]]:
         batches = (
             entries[first : first + _SAVE_EVERY] for first in range(0, len(entries), _SAVE_EVERY)
         )
         crops = chain.from_iterable(map(self._store.crops, batches))
-        return threaded_map(lambda row: (row[0], derived(self._recognizer, *row[1:])), crops)
+        return threaded_map(lambda row: (row[0], make(*row[1:])), crops)
 
 
 def derived(recognizer: Recognizer, jpeg: bytes, landmarks: bytes) -> Derived:

@@ -146,9 +146,8 @@ class Store:
         query = "SELECT id, name, digest FROM faces" + (" WHERE id >= :id" if first_id else "")
         with self._transaction() as db:
             rows = sorted(db.execute(query, {"id": first_id}))
-            return list(map(Entry._make, rows)), db.execute(
-                "SELECT count(*) FROM faces"
-            ).fetchone()[0]
+            (count,) = db.execute("SELECT count(*) FROM faces").fetchone()
+        return list(map(Entry._make, rows)), count
 
     def crops(self, entries: Sequence[Entry]) -> list[tuple[Entry, bytes, bytes]]:
         """With the JPEG and landmarks of each, unless another process has just removed it."""
@@ -244,19 +243,18 @@ def _digest(crop: bytes, landmarks: bytes) -> bytes:
 
 def _cache(db: sqlite3.Connection, key: str, derived: Mapping[int, Derived]) -> None:
     _cache_templates(db, key, {face: made.template for face, made in derived.items()})
-    for face, made in derived.items():
-        if made.code:
-            _cache_code(db, key, face, made.code)
+    if codes := {face: made.code for face, made in derived.items() if made.code}:
+        _cache_codes(db, key, codes)
 
 
-def _cache_code(db: sqlite3.Connection, key: str, face: int, code: bytes) -> None:
+def _cache_codes(db: sqlite3.Connection, key: str, codes: Mapping[int, bytes]) -> None:
     """A face keeps the codes of its two latest recognisers."""
     db.execute(_CODES)
-    db.execute(
-        "INSERT OR IGNORE INTO codes SELECT id, ?, ? FROM faces WHERE id = ?", (key, code, face)
-    )
+    insert = "INSERT OR IGNORE INTO codes SELECT id, ?, ? FROM faces WHERE id = ?"
     older = "SELECT rowid FROM codes WHERE face = ? ORDER BY rowid DESC LIMIT -1 OFFSET 2"
-    db.execute(f"DELETE FROM codes WHERE rowid IN ({older})", [face])
+    for face, code in codes.items():
+        db.execute(insert, (key, code, face))
+        db.execute(f"DELETE FROM codes WHERE rowid IN ({older})", [face])
 
 
 def _cache_templates(db: sqlite3.Connection, key: str, templates: Mapping[int, bytes]) -> None:
