@@ -36,12 +36,12 @@ def test_the_edge_field_is_its_definition(shape):
     np.testing.assert_allclose(_core.edge_field(grey, scales), np.dstack(expected), atol=1e-3)
 
 
-def test_the_personal_part_is_its_definition():
+def test_the_nuisance_projection_is_its_definition():
     random = np.random.default_rng(0)
     field = random.standard_normal(edges.FIELD_SHAPE, np.float32)
     patterns = 0.03 * random.standard_normal(edges.PATTERNS_SHAPE, np.float32)
     share, gain = random.random((2, *field.shape[:2]), np.float32)
-    rest, amounts = edges.personal_part(field, patterns, share, gain)
+    rest, amounts = edges.nuisance_projection(field, patterns, share, gain)
     blend = field + share[..., None] * (field[:, ::-1] * [-1, 1, -1, 1] - field)
     for region, (row, col) in enumerate(np.ndindex(7, 4)):
         part = np.s_[20 * row : 20 * row + 20, 30 * col : 30 * col + 30 : 2]

@@ -5,7 +5,7 @@ import pytest
 from scipy import ndimage
 
 from crosspose.filters import gaussian_blur, separable_filter
-from crosspose.warping import Photo, sample
+from crosspose.imaging.warping import Photo, sample
 
 
 @pytest.mark.parametrize("seed", range(12))

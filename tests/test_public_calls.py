@@ -27,7 +27,7 @@ from crosspose.datasets import read_manifest
 from crosspose.images import encode_image
 from crosspose.landmarks import find_faces, write_pts
 from crosspose.matching import PatchMatcher
-from crosspose.warping import Photo
+from crosspose.imaging.warping import Photo
 from hostile import capped, layouts, spoiled
 
 pytest.importorskip("trimesh")

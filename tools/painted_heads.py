@@ -130,7 +130,7 @@ def backdrop(random: np.random.Generator, camera: Camera, skin: Array, hair: Arr
     return np.asarray(canvas) * np.exp(random.uniform(0, 0.1) * noise(random, SIDE, 2))[..., None]
 
 
-def turned_head(seed: int) -> tuple[Array, Camera, Array]:
+def turned_head(seed: int, yaws: tuple[float, float] = (22, 102)) -> tuple[Array, Camera, Array]:
     """A picture of a head that faces right, with its camera and shape coefficients."""
     random, model = np.random.default_rng(seed), MorphableModel.bundled()
     coefficients = random.standard_normal(len(model.basis))
@@ -139,7 +139,7 @@ def turned_head(seed: int) -> tuple[Array, Camera, Array]:
     behind = (60 - vertices[:, 2]).clip(0, 60) / 60
     vertices += behind[:, None] * random.normal([0, 0, -6], [0, 4, 6])
     camera = Camera(
-        yaw=random.uniform(22, 102),
+        yaw=random.uniform(*yaws),
         pitch=random.normal(0, 13),
         roll=random.normal(0, 10),
         scale=random.uniform(0.7, 0.85),

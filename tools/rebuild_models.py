@@ -1,7 +1,7 @@
 """Rebuilds the bundled head model and the recognisers' statistics, in this order:
 
     python tools/rebuild_models.py head LONDON_FOLDER
-    python tools/rebuild_models.py side-fit
+    python tools/rebuild_models.py profile-fit
     python tools/rebuild_models.py recognizer LONDON_FOLDER
     python tools/rebuild_models.py albedos LONDON_FOLDER
     python tools/rebuild_models.py ab3dmm LONDON_FOLDER
@@ -20,7 +20,7 @@ from typing import Any
 
 import numpy as np
 
-import train_side_fit
+import train_profile_fit
 from crosspose._arrays import Array
 from crosspose.illumination import METHODS
 from crosspose.landmarks import find_faces
@@ -28,9 +28,9 @@ from crosspose.morphable import Fit, MorphableModel, build_albedo, fit
 from crosspose.morphable.albedo import learn_albedo
 from crosspose.morphable.model import save_bundled_albedos
 from crosspose.recognizer import Face, Recognizer
-from crosspose.recognizer.ab3dmm import DESCRIPTORS, Ab3dmmMatcher
-from crosspose.recognizer.faces import faces_in
-from crosspose.warping import Photo
+from crosspose.features.ab3dmm import DESCRIPTORS, Ab3dmmMatcher
+from crosspose.faces.face import faces_in
+from crosspose.imaging.warping import Photo
 from landmark_maps import landmark_maps
 from makehuman import shape_model
 
@@ -62,8 +62,8 @@ def fitted_photo(path: Path, model: MorphableModel) -> tuple[Array, Fit]:
     return photo.pixels, fit(find_faces(photo)[0].landmarks, model)
 
 
-def rebuild_side_fit() -> None:
-    np.savez_compressed(PACKAGE / "recognizer" / "side_fit.npz", weights=train_side_fit.train())
+def rebuild_profile_fit() -> None:
+    np.savez_compressed(PACKAGE / "recognizer" / "profile_fit.npz", weights=train_profile_fit.train())
 
 
 def rebuild_albedos(london: Path) -> None:
@@ -92,7 +92,7 @@ if __name__ == "__main__":
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     parts = parser.add_subparsers(required=True)
-    parts.add_parser("side-fit").set_defaults(rebuild=rebuild_side_fit)
+    parts.add_parser("profile-fit").set_defaults(rebuild=rebuild_profile_fit)
     for name, rebuild in [
         ("head", rebuild_head),
         ("recognizer", rebuild_recognizer),

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "bindings.hpp"
+#include "crosspose/imaging/image.hpp"
 #include "crosspose/runtime/checks.hpp"
-#include "crosspose/texture/image.hpp"
 
 namespace crosspose::bindings {
 

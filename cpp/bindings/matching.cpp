@@ -1,6 +1,5 @@
 #include "crosspose/matching/patches.hpp"
 #include "crosspose/matching/search.hpp"
-#include "crosspose/matching/signs.hpp"
 #include "images.hpp"
 
 namespace crosspose::bindings {
@@ -41,19 +40,6 @@ void bind_matching(py::module_& module) {
         const WithoutGil released;
         return matcher.scores(image, gallery, weights);
       });
-
-  py::class_<SignMatcher>(module, "SignMatcher")
-      .def(py::init<const PatchMatcher&>())
-      .def_property_readonly("code_size", &SignMatcher::code_size)
-      .def("code", &SignMatcher::code)
-      .def("scores",
-           [](const SignMatcher& matcher, const Array<float>& probe, RowsView<float> weights,
-              const std::vector<std::pair<int, int>>& shifts, RowsView<std::int8_t> codes,
-              Eigen::Ref<const Eigen::VectorX<Index>> chosen) {
-             const auto image = as_image(probe);
-             const WithoutGil released;
-             return matcher.scores(image, weights, shifts, codes, chosen);
-           });
 }
 
 }  // namespace crosspose::bindings

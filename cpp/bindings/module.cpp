@@ -6,7 +6,8 @@ PYBIND11_MODULE(_core, module) {
   bind_matching(module);
   bind_morphable(module);
   bind_photometric(module);
-  bind_recognition(module);
+  bind_features(module);
+  bind_scoring(module);
   bind_runtime(module);
   bind_subspace(module);
   bind_texture(module);

@@ -1,6 +1,6 @@
+#include "crosspose/imaging/filter.hpp"
+#include "crosspose/imaging/resample.hpp"
 #include "crosspose/texture/descriptor.hpp"
-#include "crosspose/texture/filter.hpp"
-#include "crosspose/texture/resample.hpp"
 #include "images.hpp"
 
 namespace crosspose::bindings {

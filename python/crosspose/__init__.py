@@ -3,13 +3,13 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from crosspose.errors import FaceError, GalleryError, ImageError
+from crosspose.errors import FaceError, GalleryError, ImageError, ModelError
 
 if TYPE_CHECKING:
     from crosspose.gallery import Gallery
     from crosspose.recognizer import Recognizer
 
-__all__ = ["FaceError", "Gallery", "GalleryError", "ImageError", "Recognizer"]
+__all__ = ["FaceError", "Gallery", "GalleryError", "ImageError", "ModelError", "Recognizer"]
 
 
 def __getattr__(name: str) -> Any:

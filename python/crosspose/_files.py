@@ -25,6 +25,11 @@ FilePath = str | os.PathLike[str]
 MAX_ARCHIVE_BYTES, MAX_EXPANSION = 10**9, 50
 
 
+def user_cache() -> Path:
+    """Where programs keep what they can make again."""
+    return Path(os.path.expanduser(os.environ.get("XDG_CACHE_HOME") or "~/.cache"))  # noqa: PTH111, which never raises
+
+
 def check_size(name: object, size: int, most_bytes: int) -> None:
     if size > most_bytes:
         raise ValueError(f"{name} is larger than the limit of {most_bytes // 10**6:,} MB")

@@ -9,5 +9,9 @@ class FaceError(ValueError):
     """A photo lacks the one usable face that the call needs."""
 
 
+class ModelError(ValueError):
+    """A network's file cannot be had, or is not one that can be run."""
+
+
 class GalleryError(ValueError):
     """A gallery file cannot be opened, read or changed."""

@@ -8,7 +8,7 @@ from crosspose.landmarks import find_faces
 from crosspose.matching import nearest
 from crosspose.morphable import RenderedPerson
 from crosspose.subspace import CCA, BilinearModel, CoupledSpace, PLSRegression, crop_face
-from crosspose.warping import Photo
+from crosspose.imaging.warping import Photo
 
 LONDON_VIEWS = {
     "left_profile": -90,

@@ -4,7 +4,7 @@
 #include <Eigen/Core>
 #include <cstdint>
 
-#include "crosspose/texture/image.hpp"
+#include "crosspose/imaging/image.hpp"
 
 namespace crosspose {
 

@@ -6,9 +6,9 @@
 #include <type_traits>
 
 #include "crosspose/illumination/pixels_simd.hpp"
+#include "crosspose/imaging/filter.hpp"
 #include "crosspose/runtime/checks.hpp"
 #include "crosspose/runtime/parallel.hpp"
-#include "crosspose/texture/filter.hpp"
 
 namespace crosspose {
 namespace {

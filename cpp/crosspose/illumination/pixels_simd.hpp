@@ -1,8 +1,8 @@
 #pragma once
 
+#include "crosspose/imaging/image.hpp"
 #include "crosspose/runtime/instruction_set.hpp"
 #include "crosspose/runtime/range_simd.hpp"
-#include "crosspose/texture/image.hpp"
 
 namespace crosspose {
 

@@ -7,9 +7,9 @@
 #include <cstdint>
 #include <vector>
 
+#include "crosspose/imaging/image.hpp"
 #include "crosspose/matching/distances.hpp"
 #include "crosspose/runtime/scratch.hpp"
-#include "crosspose/texture/image.hpp"
 
 namespace crosspose {
 
@@ -36,7 +36,6 @@ class PatchMatcher {
                          RowsView<float> weights) const;
 
  private:
-  friend class SignMatcher;
   static constexpr int kZero = 64;  // a packed face's bytes are unsigned
 
   // Of the first byte of pixel (x, y)'s quad in a packed face; x is a multiple of the step.

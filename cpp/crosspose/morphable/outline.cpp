@@ -1,8 +1,8 @@
 #include "crosspose/morphable/outline.hpp"
 
+#include "crosspose/imaging/resample.hpp"
 #include "crosspose/morphable/rasterizer.hpp"
 #include "crosspose/runtime/checks.hpp"
-#include "crosspose/texture/resample.hpp"
 
 namespace crosspose {
 namespace {

@@ -4,8 +4,8 @@
 
 #include <vector>
 
+#include "crosspose/imaging/image.hpp"
 #include "crosspose/morphable/camera.hpp"
-#include "crosspose/texture/image.hpp"
 
 namespace crosspose {
 

@@ -2,8 +2,8 @@
 
 #include <Eigen/Geometry>
 
+#include "crosspose/imaging/filter_simd.hpp"
 #include "crosspose/runtime/checks.hpp"
-#include "crosspose/texture/filter_simd.hpp"
 
 namespace crosspose {
 namespace {

@@ -7,9 +7,9 @@
 // normaliser's contrast stretch, which depends on the whole picture.
 #pragma once
 
+#include "crosspose/imaging/image.hpp"
 #include "crosspose/morphable/camera.hpp"
 #include "crosspose/morphable/least_squares.hpp"
-#include "crosspose/texture/image.hpp"
 
 namespace crosspose {
 

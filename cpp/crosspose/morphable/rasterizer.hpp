@@ -2,8 +2,8 @@
 // A pixel belongs to a triangle if its centre does; on a shared edge, to exactly one of the two.
 #pragma once
 
+#include "crosspose/imaging/image.hpp"
 #include "crosspose/morphable/camera.hpp"
-#include "crosspose/texture/image.hpp"
 
 namespace crosspose {
 

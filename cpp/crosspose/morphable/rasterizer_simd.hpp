@@ -1,7 +1,7 @@
 #pragma once
 
+#include "crosspose/imaging/image.hpp"
 #include "crosspose/runtime/instruction_set.hpp"
-#include "crosspose/texture/image.hpp"
 
 namespace crosspose {
 

@@ -3,8 +3,8 @@
 #include <cstdint>
 #include <type_traits>
 
+#include "crosspose/imaging/image.hpp"
 #include "crosspose/runtime/instruction_set.hpp"
-#include "crosspose/texture/image.hpp"
 
 namespace crosspose {
 

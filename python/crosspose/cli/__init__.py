@@ -16,12 +16,13 @@ from crosspose.cli import (
     evaluate,
     frontalize,
     identify,
+    models,
     people,
     train,
     verify,
 )
 from crosspose.cli.terminal import USER_ERRORS, explain, say
-from crosspose.images import MAX_PIXELS
+from crosspose.imaging.reading import MAX_PIXELS
 
 app = typer.Typer(
     help=crosspose.__doc__, no_args_is_help=True, add_completion=False, rich_markup_mode=None
@@ -33,6 +34,7 @@ app.command()(verify.verify)
 app.command("list")(people.list_people)
 app.command()(people.remove)
 app.command()(calibrate.calibrate)
+app.command()(models.models)
 app.command()(frontalize.frontalize)
 app.command()(build_model.build_model)
 app.command()(train.train)

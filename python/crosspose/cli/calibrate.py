@@ -34,7 +34,8 @@ def calibrate(
         people = Gallery(gallery, chosen_recognizer(method), create=False, progress=update)
         if reset:
             people.reset_threshold()
-            print(f"Threshold {people.threshold:.2f}, the method's own.")
+            own = people.threshold
+            print("No threshold." if own is None else f"Threshold {own:.2f}, the method's own.")
             return
         people.load()
     failed: list[object] = []

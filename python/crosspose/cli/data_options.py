@@ -1,6 +1,5 @@
 """What ``crosspose evaluate`` and ``crosspose train`` share."""
 
-import os
 import warnings
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
@@ -9,6 +8,7 @@ from typing import Annotated
 
 import typer
 
+from crosspose._files import user_cache
 from crosspose.cli.terminal import progress_bar, start_networks
 from crosspose.datasets import LAYOUTS, Where
 
@@ -49,8 +49,7 @@ def conditions(settings: Iterable[str]) -> Where:
 
 
 def cache_folder(given: Path | None, no_cache: bool) -> Path | None:
-    usual = Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache", "crosspose")
-    return None if no_cache else given or usual
+    return None if no_cache else given or user_cache() / "crosspose"
 
 
 @contextmanager

@@ -13,7 +13,7 @@ from crosspose._files import write_new
 from crosspose.cli.options import check_output
 from crosspose.cli.terminal import print_table, printable, progress_bar, start_networks
 from crosspose.gallery import Gallery, Identification
-from crosspose.images import SUFFIXES, encode_image
+from crosspose.imaging.reading import SUFFIXES, encode_image
 from crosspose.morphable import Light, RenderedPerson
 
 _NOTE = "These faces are rendered from the bundled 3D model. They are not real people."

@@ -11,7 +11,7 @@ from crosspose._arrays import one_of
 from crosspose.cli import data_options as shared
 from crosspose.cli.formats import Format, print_csv, print_json
 from crosspose.cli.options import FormatOption, check_output, is_saved
-from crosspose.cli.terminal import print_table, printable, say
+from crosspose.cli.terminal import print_table, printable, say, start_networks
 from crosspose.recognizer import Recognizer
 from crosspose.recognizer.methods import METHODS
 
@@ -19,12 +19,14 @@ if TYPE_CHECKING:
     from crosspose.evaluation import Summary
 
 _PROTOCOLS = (
-    "london, london-pairs, pointing04, yaleb, fei, pie-pairs, feret-pairs, multipie-pairs, "
-    "pie-lights, multipie-lights, or custom for your own set."
+    "lfw, lfw-strangers, cfp, cfp-fp, cfp-ff, london, london-pairs, pointing04, yaleb, fei, "
+    "pie-pairs, feret-pairs, multipie-pairs, pie-lights, multipie-lights, "
+    "or custom for your own set."
 )
 _METHODS = (
-    f"{', '.join(METHODS)}, or a saved recogniser's .npz file. Options follow colons, and commas "
-    "sweep them: cca:n_components=10,20:ridge=0.1. May be repeated."
+    f"{', '.join(METHODS)}, a network's .onnx or .tflite file, or a saved recogniser's .npz file. "
+    "Options follow colons, and commas sweep them: cca:n_components=10,20:ridge=0.1. "
+    "May be repeated."
 )
 
 
@@ -56,6 +58,10 @@ def evaluate(
     pairs: Annotated[
         bool, typer.Option("--pairs", help="Each pose is the gallery in turn.")
     ] = False,
+    pair_list: Annotated[
+        Path | None,
+        typer.Option(help="Compare these pairs alone: a CSV table, or as LFW's pairs.txt."),
+    ] = None,
     train: Annotated[Path | None, typer.Option(help="Another data set, to learn from.")] = None,
     train_layout: shared.Layout = None,
     layout: shared.Layout = None,
@@ -81,8 +87,13 @@ def evaluate(
         changes["probes"] = shared.conditions(probes)
     if split:
         changes["split"] = int(split) if split.isdecimal() else split.lower()
+    if pair_list:
+        changes["pair_list"] = pair_list
     plan = replace(plan.in_pairs() if pairs else plan, **changes)
+    if (plan.pair_list or plan.own_pair_list) and (by or enrolled):
+        raise ValueError("--by and --enrolled are not for a pair list")
 
+    start_networks()
     methods = {
         name: made for text in method or ["default"] for name, made in _methods(text).items()
     }

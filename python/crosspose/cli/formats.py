@@ -3,10 +3,10 @@
 import csv
 import json
 import sys
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from enum import Enum
 
-from crosspose.cli.terminal import printable
+from crosspose.cli.terminal import print_table, printable
 
 
 class Format(str, Enum):
@@ -23,6 +23,17 @@ def print_csv(row: Iterable[object]) -> None:
     writer = csv.writer(sys.stdout, quoting=csv.QUOTE_NONNUMERIC, lineterminator="\n")
     writer.writerow(_inert(cell) if isinstance(cell, str) else cell for cell in row)
     sys.stdout.flush()
+
+
+def print_rows(header: Sequence[str], rows: Iterable[Sequence[object]], output: Format) -> None:
+    if output is Format.json:
+        for row in rows:
+            print_json(dict(zip(header, row, strict=True)))
+    elif output is Format.csv:
+        for line in header, *rows:
+            print_csv(line)
+    else:
+        print_table(header, rows)
 
 
 def _inert(text: str) -> str:

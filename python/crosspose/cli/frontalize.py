@@ -14,15 +14,15 @@ from crosspose.cli.sources import listed_photos
 from crosspose.cli.terminal import each_photo, printable, reported
 from crosspose.datasets.folders import PHOTO_SUFFIXES
 from crosspose.errors import FaceError
+from crosspose.faces.face import NO_FACE, fitted_mesh
+from crosspose.faces.head_crop import MESH_WRONG, HeadCrop
 from crosspose.illumination import METHODS
-from crosspose.images import encode_image
+from crosspose.imaging.reading import encode_image
+from crosspose.imaging.warping import Photo
 from crosspose.landmarks import find_faces, read_landmarks
 from crosspose.landmarks.schemes import fittable
 from crosspose.morphable import MorphableModel
 from crosspose.morphable.frontal import FRONTAL_SHAPE
-from crosspose.recognizer.faces import NO_FACE, fitted_mesh
-from crosspose.recognizer.head_crop import MESH_WRONG, HeadCrop
-from crosspose.warping import Photo
 
 
 class MeshFormat(str, Enum):

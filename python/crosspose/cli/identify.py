@@ -18,8 +18,8 @@ from crosspose.cli.options import (
 from crosspose.cli.sources import listed_photos
 from crosspose.cli.terminal import each_photo, explain, print_table, progress_bar, say
 from crosspose.errors import GalleryError
+from crosspose.faces.face import NO_FACE
 from crosspose.gallery import Gallery, Identification
-from crosspose.recognizer.faces import NO_FACE
 
 Record = dict[str, Any]
 _BOX = "left", "top", "right", "bottom"
@@ -40,6 +40,7 @@ def identify(
         people = Gallery(gallery, recognizer, create=False, progress=update)
         paths = listed_photos(photos)
         top = min(top, max(len(people.people()), 1))
+        recognizer._required(people.threshold)
         people.load()
 
     def records() -> Iterator[Record]:
@@ -48,18 +49,18 @@ def identify(
             if isinstance(outcome, BaseException):
                 unreadable.append(path)
                 say(f"{path}: {explain(outcome, path)}")
-                yield _record(path, error=explain(outcome, path))
+                yield _record(path, recognizer.method, error=explain(outcome, path))
             elif not outcome:
-                yield _record(path, error=NO_FACE)
+                yield _record(path, recognizer.method, error=NO_FACE)
             else:
-                yield from (_record(path, face) for face in outcome)
+                yield from (_record(path, recognizer.method, face) for face in outcome)
 
     if output is Format.json:
         for record in records():
             print_json(record)
     elif output is Format.csv:
         ranked = [f"{key}_{rank + 1}" for rank in range(top) for key in ("candidate", "score")]
-        print_csv(["path", *_BOX, "yaw", "name", "reason", "error", *ranked])
+        print_csv(["path", *_BOX, "yaw", "name", "reason", "error", *ranked, "method"])
         for record in records():
             print_csv(_csv_row(record, top))
     else:
@@ -69,7 +70,9 @@ def identify(
     raise typer.Exit(1 if unreadable else 0)
 
 
-def _record(path: str, face: Identification | None = None, error: str | None = None) -> Record:
+def _record(
+    path: str, method: str, face: Identification | None = None, error: str | None = None
+) -> Record:
     candidates = face.candidates if face else []
     return {
         "path": path,
@@ -79,6 +82,7 @@ def _record(path: str, face: Identification | None = None, error: str | None = N
         "reason": face and face.reason,
         "candidates": [{"name": name, "score": round(score, 4)} for name, score in candidates],
         "error": error,
+        "method": method,
     }
 
 
@@ -89,6 +93,7 @@ def _csv_row(record: Record, top: int) -> list[object]:
         *(record["box"] or [None] * len(_BOX)),
         *(record[key] for key in ("yaw", "name", "reason", "error")),
         *(ranked + [None] * (2 * top - len(ranked))),
+        record["method"],
     ]
 
 

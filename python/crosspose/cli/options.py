@@ -9,8 +9,9 @@ from typing import Annotated
 import typer
 
 from crosspose.cli.formats import Format
+from crosspose.cli.terminal import start_networks
 from crosspose.recognizer import Recognizer
-from crosspose.recognizer.methods import METHODS
+from crosspose.recognizer.methods import METHODS, is_network
 
 GalleryPath = Annotated[Path, typer.Argument(metavar="GALLERY", help="The gallery file.")]
 Photos = Annotated[
@@ -20,7 +21,10 @@ FormatOption = Annotated[
     Format, typer.Option("--format", case_sensitive=False, help="json prints JSON Lines.")
 ]
 Method = Annotated[
-    str, typer.Option("--method", help=f"{', '.join(METHODS)}, or a saved recogniser's file.")
+    str,
+    typer.Option(
+        "--method", help=f"{', '.join(METHODS)}, a .onnx or .tflite network, or a saved recogniser."
+    ),
 ]
 Threshold = Annotated[
     float | None, typer.Option(help="The lowest score that earns a name. Default: the method's.")
@@ -29,13 +33,22 @@ Threshold = Annotated[
 
 def is_saved(method: str) -> bool:
     """Whether ``--method`` names a recogniser's file. A method's own name always wins."""
-    if method.partition(":")[0].strip().lower() in METHODS:
+    name = method.partition(":")[0].strip()
+    if name.lower() in METHODS or is_network(name) or is_network(method):
         return False
     return bool(Path(method).suffix) or Path(method).is_file()
 
 
 def chosen_recognizer(method: str, threshold: float | None = None) -> Recognizer:
-    recognizer = Recognizer.load(method) if is_saved(method) else Recognizer(method)
+    start_networks()
+    if is_saved(method):
+        recognizer = Recognizer.load(method)
+    elif ":" in method and not is_network(method):
+        from crosspose.evaluation.learning import as_given  # slow to import
+
+        recognizer = as_given(method)
+    else:
+        recognizer = Recognizer(method)
     if threshold is not None:
         recognizer.threshold = threshold
     return recognizer

@@ -120,7 +120,7 @@ def reported(
 
 def start_networks() -> None:
     """LiteRT greets once on standard error, and has no setting against it."""
-    from crosspose.landmarks.network import warm_up
+    from crosspose.landmarks.facemesh import warm_up
 
     saved = os.dup(2)
     try:

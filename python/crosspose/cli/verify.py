@@ -9,21 +9,33 @@ import typer
 from crosspose.cli.formats import Format, print_csv, print_json
 from crosspose.cli.options import FormatOption, Method, Threshold, chosen_recognizer
 from crosspose.cli.terminal import each_photo, explain
+from crosspose.errors import FaceError
+from crosspose.faces.face import chosen_face
 
 
 def verify(
     first: Annotated[Path, typer.Argument(metavar="A", help="A photo of one face.")],
     second: Annotated[Path, typer.Argument(metavar="B", help="Another.")],
+    face: Annotated[
+        int | None,
+        typer.Option(min=0, help="Which face of a photo with several; 0 is the largest."),
+    ] = None,
+    first_face: Annotated[int | None, typer.Option(min=0, help="Which of A's faces.")] = None,
+    second_face: Annotated[int | None, typer.Option(min=0, help="Which of B's faces.")] = None,
     output: FormatOption = Format.table,
     method: Method = "default",
     threshold: Threshold = None,
 ) -> None:
     """Say whether two photos show one person. The exit status is 0 if so, and 1 if not."""
     recognizer, faces = chosen_recognizer(method, threshold), []
-    for path, outcome in list(each_photo("Verifying", recognizer.face, [first, second])):
-        if isinstance(outcome, BaseException):
-            raise ValueError(f"{path}: {explain(outcome, path)}")
-        faces.append(outcome)
+    outcomes = list(each_photo("Verifying", recognizer.faces, [first, second]))
+    for (path, found), index in zip(outcomes, (first_face, second_face), strict=True):
+        if isinstance(found, BaseException):
+            raise ValueError(f"{path}: {explain(found, path)}")
+        try:
+            faces.append(chosen_face(found, face if index is None and len(found) > 1 else index))
+        except FaceError as error:
+            raise ValueError(f"{path}: {error}") from error
     result = recognizer.verify(*faces)
     record = asdict(result)
     if output is Format.json:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from crosspose._files import FilePath
 from crosspose.datasets.sample import Sample
-from crosspose.images import SUFFIXES
+from crosspose.imaging.reading import SUFFIXES
 
 PHOTO_SUFFIXES = {suffix for suffixes in SUFFIXES.values() for suffix in suffixes}
 _CLUTTER = {"__MACOSX", "@eaDir", "$RECYCLE.BIN", "System Volume Information", "lost+found"}

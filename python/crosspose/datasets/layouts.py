@@ -126,6 +126,18 @@ LAYOUTS = {
         _yaleb,
         "Extended Yale B: Georghiades, Belhumeur and Kriegman 2001; Lee, Ho and Kriegman 2005",
     ),
+    "lfw": Layout(
+        r"(?P<person>[^/]+)_(?P<shot>\d{4})",
+        "Abel_Pacheco/Abel_Pacheco_0001.jpg",
+        lambda found: {},
+        "Labeled Faces in the Wild: Huang, Ramesh, Berg and Learned-Miller 2007",
+    ),
+    "cfp": Layout(
+        r"(?P<person>\d{3})/(?P<pose>frontal|profile)/(?P<shot>\d\d)",
+        "Data/Images/001/frontal/01.jpg",
+        lambda found: {"pose": found["pose"].lower()},
+        "Celebrities in Frontal-Profile: Sengupta et al. 2016",
+    ),
     "pie": Layout(
         r"illum/(?P<person>04\d{3})/(?P<pose>\d\d)_(?P<light>\d\d)",
         "illum/04000/27_12.ppm",

@@ -26,7 +26,7 @@ def read_manifest(path: FilePath) -> list[Sample]:
     A column ``landmarks`` may name a file of points, or ``x1, y1, x2, ...`` may hold them.
     Paths count from the manifest's folder. Titles above the header and empty rows are skipped.
     """
-    files, samples = _Files(Path(path).parent), []
+    files, samples = Files(Path(path).parent), []
     spellings: dict[tuple[str, str], str] = {}
 
     def sample(record: dict[str, str], separator: str) -> Sample:
@@ -49,7 +49,7 @@ def read_manifest(path: FilePath) -> list[Sample]:
     return samples
 
 
-class _Files:
+class Files:
     """Finds files by paths that were written on Windows or macOS, which ignore letter case."""
 
     def __init__(self, folder: Path) -> None:

@@ -9,7 +9,7 @@ from crosspose._arrays import one_of, whole_number
 from crosspose._files import FilePath, replacing
 from crosspose.datasets.layouts import MULTIPIE_CAMERAS
 from crosspose.datasets.loading import RENDERED, RENDERED_MARKER
-from crosspose.images import encode_image
+from crosspose.imaging.reading import encode_image
 from crosspose.morphable import Light, RenderedPerson
 
 # The azimuth and elevation of each shot's flash, seen from the head. 00 and 19 have none.

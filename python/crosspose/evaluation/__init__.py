@@ -3,6 +3,7 @@
 from crosspose.evaluation.batches import workers
 from crosspose.evaluation.learning import train
 from crosspose.evaluation.methods import ImageFunction, sweep
+from crosspose.evaluation.pair_result import PairResult
 from crosspose.evaluation.protocols import PROTOCOLS, Protocol
 from crosspose.evaluation.rates import Rate
 from crosspose.evaluation.report import write_report
@@ -14,6 +15,7 @@ __all__ = [
     "PROTOCOLS",
     "Figure",
     "ImageFunction",
+    "PairResult",
     "Protocol",
     "Rate",
     "Result",

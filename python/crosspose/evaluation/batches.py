@@ -17,6 +17,7 @@ from crosspose.datasets import Sample
 from crosspose.errors import FaceError, ImageError
 from crosspose.evaluation.cache import Cache, digest, finder_version
 from crosspose.evaluation.pictures import MAX_PHOTO_BYTES, Picture
+from crosspose.evaluation.protocols import Protocol
 from crosspose.runtime import set_thread_count
 
 Job = Callable[[Picture], bytes]  # raises FaceError if the photo has no face that it can use
@@ -66,8 +67,12 @@ def _start(setup: Callable[[], object] | None, pillow_limit: int | None) -> None
 class Batches:
     """Only this process touches the files and the cache, so workers need to share nothing."""
 
-    def __init__(self, cache: Cache, shape: tuple[int, int] | None, progress: Progress | None):
-        self.cache, self._shape, self._progress = cache, shape, progress
+    def __init__(self, cache: Cache, progress: Progress | None, protocol: Protocol | None = None):
+        """Photos are scaled, and their face is chosen, as the ``protocol`` says."""
+        self.cache, self._progress = cache, progress
+        self._shape, self._choice = (
+            (protocol.shape, protocol.face) if protocol else (None, "largest")
+        )
         self.errors: dict[Sample, str] = {}
         self._contents: dict[Sample, bytes] = {}
 
@@ -81,22 +86,31 @@ class Batches:
         """A digest of all that a job may use of a sample, which never includes who it is."""
         points = sample.points()
         given = None if points is None else points.tobytes()
-        return digest(self.content(sample), self._shape, given, sample.get("pose"), sample.angles)
+        return digest(self._seen(sample), given, sample.get("pose"), sample.angles)
 
-    def picture(self, sample: Sample, found: bytes | None = None) -> Picture:
-        return Picture(sample, self._read(sample), self._shape, sample.points(), found)
+    def picture(self, sample: Sample, found: bytes | None = None, extra: bytes = b"") -> Picture:
+        return Picture(
+            sample, self._read(sample), self._shape, sample.points(), found, self._choice, extra
+        )
 
     def run(
-        self, stage: str, job: Job, version: bytes | None, samples: Sequence[Sample]
+        self,
+        stage: str,
+        job: Job,
+        version: bytes | None,
+        samples: Sequence[Sample],
+        extras: Sequence[bytes] | None = None,
     ) -> Iterator[tuple[int, bytes]]:
         """Each sample's position and answer, in any order. It is empty where there is no face.
 
-        Answers are cached under the job's ``version``, if it has one.
+        Answers are cached under the job's ``version``, if it has one. Each sample's picture carries
+        its entry of ``extras``.
         """
+        items = list(zip(samples, extras or [b""] * len(samples), strict=True))
         answers = (
             (start + position, value)
             for start in range(0, len(samples), _ROUND)
-            for position, value in self._round(job, version, samples[start : start + _ROUND])
+            for position, value in self._round(job, version, items[start : start + _ROUND])
         )
         for done, answer in enumerate(answers, 1):
             if self._progress:
@@ -104,22 +118,22 @@ class Batches:
             yield answer
 
     def _round(
-        self, job: Job, version: bytes | None, samples: Sequence[Sample]
+        self, job: Job, version: bytes | None, items: Sequence[tuple[Sample, bytes]]
     ) -> Iterator[tuple[int, bytes]]:
         finder = finder_version()
-        waiting = []
-        for position, sample in enumerate(samples):
-            key = digest(version, self.key(sample)) if version else None
+        waiting, (samples, extras) = [], zip(*items, strict=True)
+        for position, (sample, own) in enumerate(items):
+            key = digest(version, self.key(sample), own) if version else None
             if (value := self.cache.get(key)) is not None:
                 yield position, value
             else:
-                where = digest(finder, self.content(sample), self._shape)
+                where = digest(finder, self._seen(sample))
                 waiting.append((position, key, where, self.cache.get(where)))
         if not waiting:
             return
         token = uuid.uuid4()
         size = min(_BATCH_PHOTOS, -(-len(waiting) // (2 * joblib.effective_n_jobs(None))))
-        pictures = (self.picture(samples[position], found) for position, *_, found in waiting)
+        pictures = (self.picture(samples[at], found, extras[at]) for at, *_, found in waiting)
         batches = joblib.Parallel(return_as="generator", batch_size=1, max_nbytes=None)(
             joblib.delayed(_answer_all)(token, job, batch) for batch in _batched(pictures, size)
         )
@@ -135,6 +149,9 @@ class Batches:
                     entries[where] = answer.found
             self.cache.put(entries)
             yield from ((position, answer.value) for answer, (position, *_) in done)
+
+    def _seen(self, sample: Sample) -> bytes:
+        return digest(self.content(sample), self._shape, self._choice)
 
     def _read(self, sample: Sample) -> bytes:
         try:

@@ -15,8 +15,8 @@ from crosspose._files import FilePath
 _FILE_NAME = "evaluation-cache.sqlite"
 _KEPT_SECONDS = 30 * 24 * 3600
 _LIBRARIES = "crosspose", "ai-edge-litert", "numpy", "pillow", "scipy"
-# The parts of the package that decide where landmarks are, and those that decide no score.
-_FINDER = "landmarks/", "images.", "warping.", "_core.", "evaluation/pictures."
+# Only the parts that cannot matter are named, so that code which moves or is new always counts.
+_AFTER_FINDING = "cli/", "features/", "gallery/", "recognizer/", "scoring/", "subspace/"
 _PRESENTATION = (
     "cli/",
     *(f"evaluation/{part}." for part in ("plots", "report", "summary", "tables")),
@@ -78,7 +78,7 @@ def digest(*parts: object) -> bytes:
 
 
 def finder_version() -> bytes:
-    files = (value for name, value in _installed().items() if name.startswith(_FINDER))
+    files = (value for name, value in _installed().items() if not name.startswith(_AFTER_FINDING))
     return digest(library_versions(), *files)
 
 

@@ -3,11 +3,15 @@
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 from crosspose._arrays import whole_number
 from crosspose.datasets import Sample, Where
+from crosspose.datasets.pair_lists import Pair, read_pairs
 from crosspose.evaluation.protocols import Protocol
 from crosspose.gallery.names import checked_name
+
+_DEEPEST_PHOTO = 5  # folders below its data set's own
 
 
 @dataclass(frozen=True)
@@ -35,9 +39,31 @@ def folds(
         if training and others:
             raise ValueError(f"the {protocol.name} protocol has its own people to learn from")
         gallery, probes = (test, test) if protocol.pairs else _gallery_and_probes(protocol, test)
+        if protocol.gallery_strangers and not protocol.pairs:
+            probes = probes + gallery
         made.append(Fold(training or others, gallery, probes))
         _require_apart(made[-1].training, test)
     return made
+
+
+def listed_pairs(
+    protocol: Protocol, samples: Sequence[Sample], others: Sequence[Sample] = ()
+) -> tuple[Fold, list[Pair]]:
+    """Each pair's first photo is in the gallery, and its second among the probes."""
+    if protocol.pairs or protocol.split or protocol.training or protocol.gallery or protocol.probes:
+        raise ValueError("a pair list chooses the photos: leave out the gallery, probes and split")
+    samples = tidy(_matching(samples, protocol.photos, "photos"))
+    if (path := protocol.pair_list) is None:
+        above = samples[0].path.absolute().parents[:_DEEPEST_PHOTO]
+        places = [folder / str(protocol.own_pair_list) for folder in above]
+        if not (path := next(filter(Path.exists, places), None)):
+            raise ValueError(
+                f"no folder above the photos has {protocol.own_pair_list}: give a pair list"
+            )
+    pairs = read_pairs(path, samples)
+    gallery, probes = (list(dict.fromkeys(pair[side] for pair in pairs)) for side in (0, 1))
+    _require_apart(tidy(others), gallery + probes)
+    return Fold(tidy(others), gallery, probes), pairs
 
 
 def tidy(samples: Iterable[Sample]) -> list[Sample]:

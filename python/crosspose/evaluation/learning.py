@@ -12,12 +12,12 @@ from crosspose.datasets import Sample
 from crosspose.errors import FaceError
 from crosspose.evaluation.batches import Batches, Progress
 from crosspose.evaluation.cache import code_version, digest, open_cache
+from crosspose.evaluation.comparing import labelled
 from crosspose.evaluation.folds import in_order, tidy
 from crosspose.evaluation.methods import parse
 from crosspose.evaluation.pictures import Picture
-from crosspose.evaluation.scoring import labelled
 from crosspose.recognizer import Face, Recognizer
-from crosspose.recognizer.methods import METHODS
+from crosspose.recognizer.methods import COUPLED, resolved
 
 Skipped = Callable[[Path, str], object]  # hears of each photo that cannot be used, and why
 
@@ -34,10 +34,15 @@ def train(
 
     def learn(name: str, **options: Any) -> Recognizer:
         with open_cache(cache) as kept:
-            people = _people(tidy(samples), Batches(kept, None, progress), skipped)
+            people = _people(tidy(samples), Batches(kept, progress), skipped)
         return Recognizer.train(people, name, **options)
 
     return _built(method, {}, {}, learn)
+
+
+def as_given(method: str) -> Recognizer:
+    """With the options in its text, and nothing learned."""
+    return _built(method, {}, {}, Recognizer)
 
 
 def for_fold(
@@ -61,7 +66,7 @@ def _built(
 ) -> Recognizer:
     name, given = parse(method)
     given |= extra
-    options = {**coupled, **given} if METHODS[name].startswith("coupled:") else given
+    options = {**coupled, **given} if name in COUPLED else given
     threshold = options.pop("threshold", None)
     try:
         recognizer = build(name, **options)
@@ -79,8 +84,12 @@ def _learned(samples: list[Sample], batches: Batches, name: str, /, **options: A
     if not plain:  # a function or a model has no text that could key it
         return Recognizer.train(_people(samples, batches), name, **options)
     photos = [(sample.person, batches.key(sample)) for sample in samples]
-    files = [path.read_bytes() for path in map(Path, map(str, options.values())) if path.is_file()]
-    key = digest(code_version(), name, sorted(options.items()), photos, *files)
+    files = [
+        path.read_bytes()
+        for path in map(Path, map(str, [name, *options.values()]))
+        if path.is_file()
+    ]
+    key = digest(code_version(), resolved(name), sorted(options.items()), photos, *files)
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "learned.npz")
         if (saved := batches.cache.get(key)) is not None:

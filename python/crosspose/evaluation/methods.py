@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from crosspose._arrays import Array, one_of, real_number
 from crosspose.matching import chi2_distances, cosine_distances, euclidean_distances
-from crosspose.recognizer.methods import METHODS
+from crosspose.recognizer.methods import METHODS, is_network
 
 METRICS = {"cosine": cosine_distances, "euclidean": euclidean_distances, "chi2": chi2_distances}
 
@@ -61,14 +61,14 @@ def parse(method: str) -> tuple[str, dict[str, Any]]:
 
 def _split(method: str) -> tuple[str, dict[str, str]]:
     name, *settings = (part.strip() for part in str(method).split(":"))
-    one_of(name, "method", METHODS)
+    name = name if is_network(name) else one_of(name, "method", METHODS)
     options = {}
     for setting in settings:
         key, _, text = (part.strip() for part in setting.partition("="))
         if not key or not text or key in options:
             raise ValueError(f"write each option of {name} once, as option=value, not {setting!r}")
         options[key] = text
-    return name.lower(), options
+    return name, options
 
 
 def _value(text: str) -> Any:

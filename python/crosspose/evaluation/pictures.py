@@ -2,6 +2,7 @@
 
 import bz2
 import io
+import math
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -12,24 +13,29 @@ from crosspose._arrays import Array
 from crosspose._files import check_size
 from crosspose.datasets import Sample
 from crosspose.errors import FaceError, ImageError
-from crosspose.images import decode_image
+from crosspose.faces.face import NO_FACE, faces_in
+from crosspose.imaging.reading import decode_image
+from crosspose.imaging.warping import Photo
 from crosspose.landmarks import find_faces
 from crosspose.recognizer import Face
-from crosspose.recognizer.faces import NO_FACE, faces_in
-from crosspose.warping import Photo
 
 MAX_PHOTO_BYTES, MAX_EXPANDED_BYTES = 2 * 10**9, 100 * 10**6
 
 
 @dataclass
 class Picture:
-    """``found`` is the finder's answer, as float64 points: ``None`` until it has been asked."""
+    """``found`` is the finder's answer, as float64 points: ``None`` until it has been asked.
+
+    ``extra`` is whatever else a job needs for this photo.
+    """
 
     sample: Sample
     content: bytes
     shape: tuple[int, int] | None = None
     given: Array | None = None
     found: bytes | None = None
+    choice: str = "largest"
+    extra: bytes = b""
 
     @cached_property
     def photo(self) -> Photo:
@@ -39,7 +45,7 @@ class Picture:
         return Photo(image.resize(self.shape[::-1], Image.Resampling.BILINEAR))
 
     def face(self) -> Face:
-        """At the given landmarks, or else the largest that the finder sees."""
+        """At the given landmarks, or else the largest or the middle one that the finder sees."""
         if self.given is not None:
             scale = np.divide(self.photo.pixels.shape[1::-1], self._original.shape[1::-1])
             try:
@@ -48,6 +54,9 @@ class Picture:
                 raise ImageError(f"its landmarks cannot be used: {error}") from error
         if self.found is None:
             faces = find_faces(self.photo)
+            if self.choice == "middle":
+                ends = [self.photo.width, self.photo.height]
+                faces.sort(key=lambda face: math.dist(face.box[:2] + face.box[2:], ends))
             self.found = faces[0].landmarks.astype("<f8").tobytes() if faces else b""
         if not self.found:
             raise FaceError(NO_FACE)

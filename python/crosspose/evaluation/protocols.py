@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
+from crosspose._files import FilePath
 from crosspose.datasets import Where
 from crosspose.datasets.layouts import FERET_YAWS, MULTIPIE_CAMERAS, PIE_YAWS
 
@@ -17,6 +18,8 @@ class Protocol:
     columns instead. Of the test people's photos, those that match ``gallery`` are enrolled (by
     default each person's first), and the others that match ``probes`` are probes. With ``pairs``,
     each person's first photo in each pose serves, and each pose is the gallery in turn.
+
+    With a ``pair_list``, or the data set's ``own_pair_list``, only the listed pairs are compared.
     """
 
     name: str = "custom"
@@ -27,6 +30,12 @@ class Protocol:
     gallery: Where | None = None
     probes: Where = field(default_factory=dict)
     pairs: bool = False
+    pair_list: FilePath | None = None
+    own_pair_list: str | None = None  # its path from a folder above the photos
+    face: Literal["largest", "middle"] = "largest"
+    # Who is enrolled for the open set: a seeded choice of people so many times, or every second one
+    draws: int | Literal["alternate"] = 20
+    gallery_strangers: bool = False  # whether strangers probe with their gallery photo alone
     known_pose: bool = False  # whether a method is told each test photo's pose
     shape: tuple[int, int] | None = None  # rows and columns to scale every photo to
     coupled: Mapping[str, Any] = field(default_factory=dict)  # defaults for coupled-space methods
@@ -80,6 +89,26 @@ _ALL = [
         grid=("elevation", "azimuth"),
         pictures=False,
     ),
+    Protocol(name="lfw", layout="lfw", own_pair_list="pairs.txt", face="middle", pictures=False),
+    Protocol(
+        name="lfw-strangers",
+        layout="lfw",
+        face="middle",
+        draws=200,
+        gallery_strangers=True,
+        pictures=False,
+    ),
+    Protocol(
+        name="cfp",
+        layout="cfp",
+        gallery={"pose": "frontal", "shot": "01"},
+        draws="alternate",
+        size=(500, 6500),
+        by=("pose",),
+        pictures=False,
+    ),
+    Protocol(name="cfp-fp", layout="cfp", own_pair_list="Protocol/Split/FP", pictures=False),
+    Protocol(name="cfp-ff", layout="cfp", own_pair_list="Protocol/Split/FF", pictures=False),
     Protocol(
         name="fei",
         layout="fei",

@@ -1,7 +1,7 @@
 """Shares of trials, with 95% intervals from a bootstrap over people."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -70,6 +70,13 @@ def accept_rates(
         interval = _interval(value, drawn_true[np.arange(len(chosen)), chosen], photos)
         rates[share] = Rate(float(value), *interval, photos, int((true[:, 0] > 0).sum()))
     return rates
+
+
+def checked_shares(false_rates: Iterable[float]) -> list[float]:
+    shares = list(false_rates)
+    if not all(0 < share < 1 for share in shares):
+        raise ValueError(f"false_rates must lie between 0 and 1, not {shares}")
+    return shares
 
 
 def _counts_above(thresholds: Array, scores: Array, owners: Array) -> Array:

@@ -19,8 +19,9 @@ from crosspose.errors import FaceError
 from crosspose.evaluation import tables
 from crosspose.evaluation.cache import library_versions
 from crosspose.evaluation.pictures import Picture
+from crosspose.evaluation.protocols import Protocol
 from crosspose.evaluation.summary import Summary
-from crosspose.images import encode_image
+from crosspose.imaging.reading import encode_image
 
 _THUMBNAIL = 160, 160
 _MOST_CURVE_GROUPS = 5
@@ -58,13 +59,14 @@ def write_report(
     first = everything[0]
     by, groups = next(iter(first.groups.items()), ("", []))
     curves = [("", ""), *((by, group) for group in groups if 1 < len(groups) <= _MOST_CURVE_GROUPS)]
+    curves = curves[:1] if first.rate("accuracy") else curves
     posed = next((summary for summary in everything if len(summary.yaws) > 1), None)
     environment = jinja2.Environment(
         autoescape=True, trim_blocks=True, lstrip_blocks=True, undefined=jinja2.StrictUndefined
     )
     environment.filters |= {
         "svg": lambda content: _address("image/svg+xml", content),
-        "thumbnail": lambda sample: _thumbnail(sample, first.protocol.shape),
+        "thumbnail": lambda sample: _thumbnail(sample, first.protocol),
         "projector": _projector,
         "shade": _shade,
     }
@@ -96,8 +98,10 @@ def _address(kind: str, content: bytes) -> str:
     return f"data:{kind};base64,{base64.b64encode(content).decode()}"
 
 
-def _thumbnail(sample: Sample, shape: tuple[int, int] | None) -> str:
-    picture = Picture(sample, sample.path.read_bytes(), shape, sample.points())
+def _thumbnail(sample: Sample, protocol: Protocol) -> str:
+    picture = Picture(
+        sample, sample.path.read_bytes(), protocol.shape, sample.points(), choice=protocol.face
+    )
     try:
         image = Image.fromarray(picture.face().head.pixels)
     except FaceError:  # a user's function may have found one

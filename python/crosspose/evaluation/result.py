@@ -1,7 +1,7 @@
 """Every trial of one method on one protocol, and the rates that follow from them."""
 
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from itertools import compress, zip_longest
+from itertools import compress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -9,14 +9,15 @@ import numpy as np
 
 from crosspose._arrays import Array, whole_number
 from crosspose.datasets import Sample
+from crosspose.evaluation.comparing import Scores
 from crosspose.evaluation.folds import Fold, in_order
 from crosspose.evaluation.protocols import Protocol
-from crosspose.evaluation.rates import Rate, accept_rates, rate
-from crosspose.evaluation.scoring import Scores
+from crosspose.evaluation.rates import Rate, accept_rates, checked_shares, rate
 from crosspose.recognizer import Recognizer
+from crosspose.scoring.rule import SHORTLIST, Ranking, ScoringRule
+from crosspose.scoring.search import best_per_person
 
 Wanted = str | Collection[str]
-_REPEATS = 20
 
 
 class _Search(NamedTuple):
@@ -24,8 +25,22 @@ class _Search(NamedTuple):
 
     gallery: list[Sample]
     probes: list[Sample]
-    scores: Array
     rows: Array
+    rule: ScoringRule
+    raw: Array  # of each person's best photo, less their handicap
+    edge: Array
+    usable: Array  # whether each person could be enrolled
+
+    def ranked(self, people: Array, count: int) -> tuple[Array, Ranking]:
+        """The best ``count`` of these people for each probe, as a `Gallery` of them ranks them."""
+        people = people[self.usable[people]] if self.usable[people].any() else people[:1]
+        among, count = self.raw[:, people], min(count, len(people))
+        best = np.sort(np.argpartition(-among, count - 1, axis=1)[:, :count], axis=1)
+        falling = np.argsort(-np.take_along_axis(among, best, 1), axis=1, kind="stable")
+        best = people[np.take_along_axis(best, falling, 1)]
+        raw, edge = (np.take_along_axis(each, best, 1) for each in (self.raw, self.edge))
+        ranking = self.rule.rank(raw, edge, len(people))
+        return np.take_along_axis(best, ranking.order, 1), ranking
 
 
 class OpenSet(NamedTuple):
@@ -41,7 +56,7 @@ class Result:
     """A trial is one probe searched in one gallery, and is a row of each array.
 
     ``scores[t, j]`` is for the person of the photo ``galleries[search[t]][j]``, and ``truth[t]`` is
-    the right j, or -1. They are raw: no person's score depends on who else is enrolled.
+    the right j, or -1. Each is as if its person alone were enrolled.
     Rates are over the trials whose columns have the values in ``where``.
     """
 
@@ -62,38 +77,39 @@ class Result:
         self.errors, self.seconds = errors, seconds
         pairs = list(zip(folds, scored, strict=True))
         self.not_enrolled = [f.gallery[i] for f, s in pairs for i in np.flatnonzero(~s.enrolled)]
-        searches, self._judges = [], []
-        for (fold, scores), judge in zip_longest(pairs, recognizers):
-            for each in _searches(fold, scores, protocol.pairs, judge):
-                searches.append((each, scores))
-                self._judges.append(judge)
+        searches = [
+            (e, scores) for fold, scores in pairs for e in _searches(fold, scores, protocol.pairs)
+        ]
+        self._searches = [each for each, _ in searches]
         self.galleries = [each.gallery for each, _ in searches]
         self.probes = [probe for each, _ in searches for probe in each.probes]
         self.search = np.repeat(range(len(searches)), [len(each.probes) for each, _ in searches])
-        self.found, self.bars, self.yaws = (
+        self.found, self.thresholds, self.yaws = (
             np.concatenate([getattr(scores, name)[each.rows] for each, scores in searches])
-            for name in ("found", "bars", "yaws")
+            for name in ("found", "thresholds", "yaws")
         )
         self.scores = np.full((len(self.probes), max(map(len, self.galleries))), -np.inf, "f4")
         self.truth = np.empty(len(self.probes), np.intp)
-        for number, (each, _) in enumerate(searches):
-            self.scores[self.search == number, : len(each.gallery)] = each.scores
+        self.ranks = np.empty(len(self.probes))
+        for number, each in enumerate(self._searches):
+            rows, everyone = self.search == number, np.arange(len(each.gallery))
+            self.scores[rows, : len(everyone)] = each.rule.pair_scores(each.raw, each.edge)
             places = {sample.person: j for j, sample in enumerate(each.gallery)}
-            self.truth[self.search == number] = [places.get(p.person, -1) for p in each.probes]
+            self.truth[rows] = [places.get(probe.person, -1) for probe in each.probes]
+            own = each.ranked(everyone, len(everyone))[0] == self.truth[rows, None]
+            self.ranks[rows] = own.argmax(axis=1) + 1
 
         self._columns: dict[str, Array] = {}
         self._draws: dict[int | None, tuple[Array, Array, Array]] = {}
         self._people = np.unique(self.column("person"), return_inverse=True)[1]
-        self._mated = self.truth >= 0
-        self._own = np.arange(self.scores.shape[1]) == self.truth[:, None]
-        self.genuine = np.where(self._own, self.scores, -np.inf).max(axis=1)
-        # Of equal scores the earlier name wins, as in a Gallery.
-        earlier, genuine = (
-            np.arange(self.scores.shape[1]) < self.truth[:, None],
-            self.genuine[:, None],
+        enrolled = [set(each) for each in self.galleries]
+        self._itself = np.array(
+            [p in enrolled[n] for p, n in zip(self.probes, self.search, strict=True)]
         )
-        ahead = np.where(earlier, self.scores >= genuine, self.scores > genuine)
-        self.ranks = np.where(np.isfinite(self.genuine), ahead.sum(axis=1) + 1, np.inf)
+        self._mated = (self.truth >= 0) & ~self._itself
+        self._own = np.arange(self.scores.shape[1]) == self.truth[:, None]
+        self.genuine = np.where(self._own & self._mated[:, None], self.scores, -np.inf).max(axis=1)
+        self.ranks[np.isinf(self.genuine)] = np.inf
 
     def __repr__(self) -> str:
         return f"Result({self.protocol.name!r}, {self.method!r}, {len(self.probes)} trials)"
@@ -144,7 +160,7 @@ class Result:
         rows = self.chosen(where)
         genuine = np.where(self._mated, self.genuine, np.nan)[rows, None]
         return accept_rates(
-            genuine, self._impostors(rows), self._people[rows], _shares(false_rates)
+            genuine, self._impostors(rows), self._people[rows], checked_shares(false_rates)
         )
 
     def verification(self, /, **where: Wanted) -> tuple[Rate | None, Rate | None]:
@@ -153,10 +169,10 @@ class Result:
             return None, None
         rows = self.chosen(where)
         impostors = self._impostors(rows)
-        false = (impostors >= self.bars[rows, None]).sum(axis=1)
+        false = (impostors >= self.thresholds[rows, None]).sum(axis=1)
         pairs = (~np.isnan(impostors)).sum(axis=1)
         return (
-            self._rate(self.genuine >= self.bars, self._mated, where),
+            self._rate(self.genuine >= self.thresholds, self._mated, where),
             rate(false, pairs, self._people[rows], pairs.sum()),
         )
 
@@ -167,21 +183,25 @@ class Result:
         /,
         **where: Wanted,
     ) -> OpenSet:
-        """Enrol a seeded choice of people, by default half, and probe with everyone, 20 times."""
+        """Enrol some people, by default half, and probe with everyone, in each of the draws."""
         if enrolled not in self._draws:
             self._draws[enrolled] = self._draw(enrolled)
         rows = self.chosen(where)
         best, known, right = (each[rows] for each in self._draws[enrolled])
-        people, named = self._people[rows], best >= self.bars[rows, None]
-        outcomes = (named & ~known, ~known), (named & right, known), (named & known & ~right, known)
+        people, named = self._people[rows], best >= self.thresholds[rows, None]
+        strange = ~known & (self._itself[rows, None] | (not self.protocol.gallery_strangers))
+        known &= ~self._itself[rows, None]
+        outcomes = (named, strange), (named & right, known), (named & ~right, known)
         strangers, rightly, wrongly = (
-            rate(hits.sum(axis=1), trials.sum(axis=1), people) if self.decides else None
+            rate((hits & trials).sum(axis=1), trials.sum(axis=1), people) if self.decides else None
             for hits, trials in outcomes
         )
         genuine = np.where(known, np.where(right, best, -np.inf), np.nan)
         # Repeats are not new photos, so they do not make a smaller false rate measurable.
-        shares = [share for share in _shares(false_rates) if share * len(best) >= 1]
-        curve = accept_rates(genuine, np.where(known, np.nan, best), people, shares)
+        shares = [
+            share for share in checked_shares(false_rates) if share * strange.any(axis=1).sum() >= 1
+        ]
+        curve = accept_rates(genuine, np.where(strange, best, np.nan), people, shares)
         return OpenSet(strangers, rightly, wrongly, curve)
 
     def chosen(self, where: Mapping[str, Wanted]) -> Array:
@@ -202,30 +222,28 @@ class Result:
 
     def _draw(self, enrolled: int | None) -> tuple[Array, Array, Array]:
         """By trial and repeat: the best score, if the person is enrolled, and if they are best."""
-        best = np.empty((len(self.probes), _REPEATS))
-        known, right = np.empty((2, *best.shape), bool)
-        for number, gallery in enumerate(self.galleries):
-            rows, random = self.search == number, np.random.default_rng(0)
-            count = max(len(gallery) // 2, 1) if enrolled is None else enrolled
-            scores, truth = self.scores[rows], self.truth[rows]
-            for repeat in range(_REPEATS):
-                order = random.permutation(len(gallery))
-                people = np.sort(order[: whole_number(count, "enrolled", 1, len(gallery))])
-                among = scores[:, people]
-                best[rows, repeat] = _best_judged(among, self._judges[number])
-                known[rows, repeat] = np.isin(truth, people)
-                right[rows, repeat] = people[among.argmax(axis=1)] == truth
-        return best, known, right & np.isfinite(best)
+        parts = []
+        for number, each in enumerate(self._searches):
+            truth, outcomes = self.truth[self.search == number], []
+            for people in _enrolments(len(each.gallery), enrolled, self.protocol.draws):
+                first, ranking = each.ranked(people, SHORTLIST)
+                best = np.where(ranking.tied, -np.inf, ranking.scores[:, 0])
+                outcomes.append([best, np.isin(truth, people), first[:, 0] == truth])
+            parts.append(np.transpose(outcomes, (1, 2, 0)))
+        best, known, right = np.concatenate(parts, axis=1)
+        return best, known > 0, (right > 0) & np.isfinite(best)
 
 
-def _best_judged(scores: Array, recognizer: Recognizer | None) -> Array:
-    """Each row's best score, as a `Gallery` of just these people would hold it to the threshold."""
-    best = scores.max(axis=1).astype(float)
-    if recognizer is not None:
-        compared = scores[:, np.isfinite(scores).any(axis=0)].astype(float)
-        for row in np.flatnonzero(np.isfinite(best)):
-            best[row] = recognizer.against_rivals(compared[row]).max()
-    return best
+def _enrolments(people: int, enrolled: int | None, draws: int | str) -> Iterator[Array]:
+    if draws == "alternate" and enrolled is None:
+        yield from (np.arange(first, people, 2) for first in range(min(people, 2)))
+        return
+    count = (
+        max(people // 2, 1) if enrolled is None else whole_number(enrolled, "enrolled", 1, people)
+    )
+    random = np.random.default_rng(0)
+    for _ in range(whole_number(Protocol.draws if draws == "alternate" else draws, "draws", 1)):
+        yield np.sort(random.permutation(people)[:count])
 
 
 def check_columns(names: Iterable[str], samples: Sequence[Sample]) -> None:
@@ -234,33 +252,22 @@ def check_columns(names: Iterable[str], samples: Sequence[Sample]) -> None:
         raise ValueError(f"there is no column {unknown[0]!r}, only {', '.join(sorted(known))}")
 
 
-def _shares(false_rates: Iterable[float]) -> list[float]:
-    shares = list(false_rates)
-    if not all(0 < share < 1 for share in shares):
-        raise ValueError(f"false_rates must lie between 0 and 1, not {shares}")
-    return shares
-
-
-def _searches(
-    fold: Fold, scores: Scores, pairs: bool, recognizer: Recognizer | None
-) -> Iterator[_Search]:
+def _searches(fold: Fold, scores: Scores, pairs: bool) -> Iterator[_Search]:
     poses = [np.array([s.get("pose") for s in each]) for each in (fold.gallery, fold.probes)]
     for pose in sorted(set(poses[0])) if pairs else [None]:
         columns = np.flatnonzero(poses[0] == pose) if pairs else np.arange(len(fold.gallery))
         rows = np.flatnonzero(poses[1] != pose) if pairs else np.arange(len(fold.probes))
         names = [fold.gallery[column].person for column in columns]
         _, first, owners = np.unique(names, return_index=True, return_inverse=True)
-        usable = scores.enrolled[columns]
-        enrolled, owners = np.unique(owners[usable], return_inverse=True)
-        by_person, photos = recognizer.by_person if recognizer else _best_by_person, columns[usable]
-        best = np.full((len(rows), len(first)), -np.inf, np.float32)
+        photos = np.bincount(owners, scores.enrolled[columns])
+        handicaps = scores.rule.handicaps(photos)
+        raw = np.full((len(rows), len(first)), -np.inf, np.float32)
+        edge = np.zeros_like(raw)
         for trial in np.flatnonzero(scores.found[rows]):
-            best[trial, enrolled] = by_person(scores.matrix[rows[trial], photos], owners)
-        gallery = [fold.gallery[column] for column in columns[first]]
-        yield _Search(gallery, [fold.probes[row] for row in rows], best, rows)
-
-
-def _best_by_person(scores: Array, owners: Array) -> Array:
-    best = np.full(owners.max(initial=-1) + 1, -np.inf, np.float32)
-    np.maximum.at(best, owners, scores)
-    return best
+            faces, best = best_per_person(
+                scores.raw[rows[trial], columns], owners, handicaps, len(first)
+            )
+            raw[trial, owners[faces]] = best
+            edge[trial, owners[faces]] = scores.edge[rows[trial], columns[faces]]
+        gallery, probes = [fold.gallery[c] for c in columns[first]], [fold.probes[r] for r in rows]
+        yield _Search(gallery, probes, rows, scores.rule, raw, edge, photos > 0)

@@ -10,14 +10,16 @@ from numpy.typing import ArrayLike
 from crosspose._arrays import Array, one_of
 from crosspose._files import FilePath
 from crosspose.datasets import Sample, load
+from crosspose.datasets.pair_lists import Pair
 from crosspose.evaluation.batches import Batches, Progress
 from crosspose.evaluation.cache import digest, open_cache
-from crosspose.evaluation.folds import Fold, folds
+from crosspose.evaluation.comparing import compared
+from crosspose.evaluation.folds import Fold, folds, listed_pairs
 from crosspose.evaluation.learning import for_fold
 from crosspose.evaluation.methods import ImageFunction
+from crosspose.evaluation.pair_result import PairResult
 from crosspose.evaluation.protocols import PROTOCOLS, Protocol
 from crosspose.evaluation.result import Result
-from crosspose.evaluation.scoring import function_scores, recognizer_scores
 from crosspose.recognizer import Recognizer
 
 Method = str | Recognizer | ImageFunction | Callable[[Array], ArrayLike | None]
@@ -33,13 +35,14 @@ def evaluate(
     train: Sequence[Sample] = (),
     cache: FilePath | None = None,
     progress: Progress | None = None,
-) -> Result:
+) -> Result | PairResult:
     """Score every probe of a protocol, on a data set's folder, a manifest or samples.
 
     A ``method`` given as text learns afresh from each fold's training people or, if the protocol
     has none, from the ``train`` samples. ``options`` are those of its options that text cannot
     hold. A `Recognizer` or a function is used as it is.
-    Work that is in the ``cache`` folder is not repeated.
+    Work that is in the ``cache`` folder is not repeated. A protocol with a pair list gives a
+    `PairResult`.
     """
     if options and not isinstance(method, str):
         raise ValueError("options are for a method that is given by name")
@@ -50,34 +53,54 @@ def evaluate(
         if isinstance(data, str | os.PathLike)
         else list(data)
     )
-    parts, scored, recognizers = folds(plan, samples, train), [], []
+    pairs: list[Pair] = []
+    if plan.pair_list or plan.own_pair_list:
+        fold, pairs = listed_pairs(plan, samples, train)
+        parts, (partners, places) = [fold], _partners(fold, pairs)
+    else:
+        parts, partners = folds(plan, samples, train), None
+    scored, recognizers = [], []
     with open_cache(cache) as kept:
-        batches = Batches(kept, plan.shape, progress)
+        batches = Batches(kept, progress, plan)
         for fold in parts:
-            # Photos from elsewhere keep their own size.
-            teacher = Batches(kept, None, progress) if train else batches
+            teacher = (
+                Batches(kept, progress) if train else batches
+            )  # others' photos stay as they are
             _require_different_photos(fold, teacher, batches)
-            if isinstance(method, str | Recognizer):
-                recognizers.append(
-                    for_fold(method, options or {}, fold.training, plan.coupled, teacher)
-                    if isinstance(method, str)
-                    else method
-                )
-                scored.append(recognizer_scores(recognizers[-1], fold, plan.known_pose, batches))
+            chosen: Recognizer | ImageFunction
+            if isinstance(method, str):
+                chosen = for_fold(method, options or {}, fold.training, plan.coupled, teacher)
             else:
-                function = method if isinstance(method, ImageFunction) else ImageFunction(method)
-                scored.append(function_scores(function, fold, batches))
+                chosen = (
+                    method
+                    if isinstance(method, Recognizer | ImageFunction)
+                    else ImageFunction(method)
+                )
+            recognizers += [chosen] if isinstance(chosen, Recognizer) else []
+            settings: dict[str, Any] = {"known_pose": plan.known_pose, "partners": partners}
+            scored.append(compared(chosen, fold.gallery, fold.probes, batches, **settings))
             batches.errors |= teacher.errors
-    return Result(
-        plan,
-        name or _name(method),
-        parts,
-        scored,
-        recognizers,
-        decides=bool(recognizers) or getattr(method, "max_distance", None) is not None,
-        errors={sample.path: error for sample, error in batches.errors.items()},
-        seconds=time.perf_counter() - start,
-    )
+    name = name or _name(method)
+    limit = recognizers[0].threshold if recognizers else getattr(method, "max_distance", None)
+    run: dict[str, Any] = {
+        "decides": limit is not None,
+        "errors": {sample.path: error for sample, error in batches.errors.items()},
+        "seconds": time.perf_counter() - start,
+    }
+    if pairs:
+        return PairResult(plan, name, pairs, scored[0], places, recognizers, **run)
+    return Result(plan, name, parts, scored, recognizers, **run)
+
+
+def _partners(fold: Fold, pairs: list[Pair]) -> tuple[list[list[int]], tuple[list[int], list[int]]]:
+    """The gallery photos that each probe meets, and each pair's row and column in that table."""
+    photos, probes = ({s: n for n, s in enumerate(each)} for each in (fold.gallery, fold.probes))
+    partners: list[list[int]] = [[] for _ in probes]
+    rows, columns = [probes[pair.second] for pair in pairs], []
+    for row, pair in zip(rows, pairs, strict=True):
+        columns.append(len(partners[row]))
+        partners[row].append(photos[pair.first])
+    return partners, (rows, columns)
 
 
 def _name(method: Method) -> str:

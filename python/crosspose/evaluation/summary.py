@@ -1,7 +1,7 @@
 """A result boiled down to what is printed and drawn, so that a sweep need not keep its scores."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
@@ -11,6 +11,9 @@ import numpy as np
 from crosspose._arrays import Array
 from crosspose.datasets import Sample, Where
 from crosspose.datasets.loading import RENDERED
+from crosspose.datasets.pair_lists import Pair
+from crosspose.evaluation.folds import in_order
+from crosspose.evaluation.pair_result import PairResult
 from crosspose.evaluation.printed import printed_tables
 from crosspose.evaluation.protocols import Protocol
 from crosspose.evaluation.rates import Rate
@@ -19,6 +22,7 @@ from crosspose.evaluation.result import Result
 FALSE_RATE = 0.01
 _CURVE_RATES = 0.0001, 0.0002, 0.0005, 0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1
 _CURVE_RANKS = *range(1, 11), 12, 15, 20, 30, 50
+_PUBLISHED_FOLDS = 10
 _MISTAKES, _PROJECTORS = 12, 8
 
 
@@ -58,6 +62,7 @@ class Summary:
     settings: dict[str, str]
     notes: list[str]
     errors: dict[Path, str]
+    worst_pairs: list[tuple[Pair, float]] = field(default_factory=list)
 
     def rate(
         self, name: str, at: float | None = None, by: str = "", group: str = ""
@@ -69,11 +74,17 @@ class Summary:
         return {figure[:4]: figure.rate for figure in self.figures}
 
 
-def summarize(result: Result, by: Sequence[str] = (), enrolled: int | None = None) -> Summary:
+def summarize(
+    result: Result | PairResult, by: Sequence[str] = (), enrolled: int | None = None
+) -> Summary:
     """Every figure overall, by the protocol's own columns, and ``by`` these too.
 
     ``enrolled`` is the number of people in the gallery for the open-set rates, by default half.
     """
+    if isinstance(result, PairResult):
+        if by or enrolled:
+            raise ValueError("a pair list is broken down by its folds alone, and has no open set")
+        return _of_pairs(result)
     protocol = result.protocol
     own = [name for name in protocol.by if _known(result, name)]
     groups = {name: result.values(name) for name in (*own, *by)}
@@ -96,7 +107,7 @@ def summarize(result: Result, by: Sequence[str] = (), enrolled: int | None = Non
             figures.append(Figure(*place_of_cell, "rank", 1, found))
 
     pictured = (
-        getattr(result.recognizers[0].matcher, "projector_images", dict)
+        getattr(result.recognizers[0]._method.extractor, "projector_images", dict)
         if result.recognizers
         else dict
     )
@@ -112,6 +123,41 @@ def summarize(result: Result, by: Sequence[str] = (), enrolled: int | None = Non
         _settings(result, enrolled),
         list(_notes(result)),
         dict(result.errors),
+    )
+
+
+def _of_pairs(result: PairResult) -> Summary:
+    true, false = result.verification()
+    folds = sorted(set(result.folds.tolist()), key=in_order)
+    rates = [
+        ("", "accuracy", None, result.accuracy()),
+        ("", "missed", None, result.missed()),
+        *(("", "true_accepts", *point) for point in result.true_accepts(_CURVE_RATES).items()),
+        ("", "verified", None, true),
+        ("", "falsely_verified", None, false),
+        *((fold, "accuracy", None, result.accuracy(fold)) for fold in folds),
+    ]
+    rising = [n for n in np.argsort(result.scores, kind="stable") if np.isfinite(result.scores[n])]
+    worst = [n for n in rising if result.same[n]][: _MISTAKES // 2]
+    worst += [n for n in reversed(rising) if not result.same[n]][: _MISTAKES // 2]
+    notes = sorted({pair.first.get("dataset") for pair in result.pairs} - {""})
+    if result.protocol.pair_list is None and len(folds) != _PUBLISHED_FOLDS:
+        notes.append(
+            f"Published figures are the mean of {_PUBLISHED_FOLDS} folds, and this of {len(folds)}."
+        )
+    return Summary(
+        result.protocol,
+        result.method,
+        [Figure(fold and "fold", fold, name, at, rate) for fold, name, at, rate in rates if rate],
+        groups={"fold": folds},
+        grid=None,
+        yaws={},
+        mistakes=[],
+        projectors={},
+        settings=_method_settings(result),
+        notes=notes,
+        errors=dict(result.errors),
+        worst_pairs=[(result.pairs[n], float(result.scores[n])) for n in worst],
     )
 
 
@@ -162,17 +208,26 @@ def _mistakes(result: Result) -> list[Mistake]:
     return mistakes
 
 
-def _settings(result: Result, enrolled: int | None) -> dict[str, str]:
-    def each(values: Sequence[object]) -> str:
-        return ", ".join(map(str, values)) or "none"
+def _each(values: Sequence[object]) -> str:
+    return ", ".join(map(str, values)) or "none"
 
+
+def _settings(result: Result, enrolled: int | None) -> dict[str, str]:
     taught = [len({sample.person for sample in fold.training}) for fold in result.folds]
     return {
-        "People learned from": each(taught),
-        "People in a gallery": each(sorted(set(map(len, result.galleries)))),
+        "People learned from": _each(taught),
+        "People in a gallery": _each(sorted(set(map(len, result.galleries)))),
         "Enrolled for the open set": "half" if enrolled is None else str(enrolled),
-        "Threshold": each([f"{recognizer.threshold:.4g}" for recognizer in result.recognizers]),
-        "Recogniser's key": each([recognizer.key[:12] for recognizer in result.recognizers]),
+        **_method_settings(result),
+    }
+
+
+def _method_settings(result: Result | PairResult) -> dict[str, str]:
+    recognizers = result.recognizers
+    return {
+        "Method": _each([recognizer.method for recognizer in recognizers[:1]]),
+        "Threshold": _each([f"{r.threshold:.4g}" for r in recognizers if r.threshold is not None]),
+        "Recogniser's key": _each([recognizer.key[:12] for recognizer in recognizers]),
         "Seconds": f"{result.seconds:.1f}",
     }
 

@@ -22,6 +22,10 @@ DECISIONS = {
     "true accepts": ("verified", None),
     "false accepts": ("falsely_verified", None),
 }
+PAIRS = {"accuracy": ("accuracy", None)} | {
+    n: RANKING[n] for n in ("no face", "accepts at 1% false")
+}
+PAIR_DECISIONS = {name: DECISIONS[name] for name in ("true accepts", "false accepts")}
 
 
 @dataclass(frozen=True)
@@ -67,7 +71,9 @@ def percent(rate: Rate | None, interval: bool = True) -> str:
 def breakdown(summaries: Sequence[Summary], by: str, decisions: bool = False) -> Table:
     """Each method overall if ``by`` is empty, and else in each group of that column."""
     columns = DECISIONS if decisions else RANKING
-    title = "At the method's own threshold" if decisions else "Ranking"
+    if listed := summaries[0].rate("accuracy"):
+        columns = PAIR_DECISIONS if decisions else PAIRS
+    title = "At the method's own threshold" if decisions else "Pairs" if listed else "Ranking"
     table = Table(
         f"{title}, by {by}" if by else title,
         [by or "probes", "method", "people", "trials", *columns],
@@ -75,7 +81,9 @@ def breakdown(summaries: Sequence[Summary], by: str, decisions: bool = False) ->
     for group in summaries[0].groups[by] if by else [""]:
         for summary in summaries:
             rates = [summary.rate(name, at, by, group) for name, at in columns.values()]
-            if any(rates) and (everything := summary.rate("missed", None, by, group)):
+            if any(rates) and (
+                everything := summary.rate("accuracy" if listed else "missed", None, by, group)
+            ):
                 label = group or ("(blank)" if by else "all")
                 table.rows.append(
                     [

@@ -1,6 +1,8 @@
 """Enrolled people in one SQLite file, and the search among them."""
 
-from crosspose.gallery.calibration import Calibration
-from crosspose.gallery.gallery import Candidate, Gallery, Identification
+from crosspose.gallery.gallery import Gallery
+from crosspose.recognizer.enrolled import Identification
+from crosspose.scoring.calibration import Calibration
+from crosspose.scoring.decision import Candidate
 
 __all__ = ["Calibration", "Candidate", "Gallery", "Identification"]

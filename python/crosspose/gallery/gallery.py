@@ -1,10 +1,9 @@
 """Enrols, identifies and removes people."""
 
 import warnings
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,32 +11,20 @@ from numpy.typing import ArrayLike
 from crosspose._arrays import real_number, whole_number
 from crosspose._files import FilePath
 from crosspose.errors import FaceError, GalleryError
-from crosspose.gallery.calibration import Calibration, Trial, calibrated, check_labels
-from crosspose.gallery.index import Index, Progress, Snapshot, derived
+from crosspose.faces.face import Face
+from crosspose.faces.head_crop import HeadCrop
+from crosspose.features.extractor import packed_templates
+from crosspose.gallery.index import Index, Progress
 from crosspose.gallery.names import checked_name
-from crosspose.gallery.search import LEAST_PEOPLE, search
-from crosspose.gallery.store import Store
-from crosspose.images import ImageSource
-from crosspose.recognizer import Face, HeadCrop, Recognizer
+from crosspose.gallery.store import Calibrated, Store
+from crosspose.imaging.reading import ImageSource
+from crosspose.recognizer import Recognizer
+from crosspose.recognizer.enrolled import Enrolled, Identification
+from crosspose.recognizer.methods import DEFAULTS
+from crosspose.recognizer.saved import first_format_key
+from crosspose.scoring.calibration import Calibration, Growth, Trial, calibrated, check_labels
 
-_TRIAL_PEOPLE = LEAST_PEOPLE + 1  # one is left out
 _OWN_TRIALS = 3000  # of a larger gallery's photos, or as many as show 30 false accepts
-
-
-class Candidate(NamedTuple):
-    name: str
-    score: float
-
-
-@dataclass(frozen=True)
-class Identification:
-    """One face of a photo. If ``name`` is ``None``, ``reason`` says why."""
-
-    name: str | None
-    reason: str | None
-    candidates: list[Candidate]
-    box: tuple[int, int, int, int]
-    yaw: float
 
 
 class Gallery:
@@ -62,8 +49,7 @@ class Gallery:
             raise ValueError(
                 f"recognizer must be one such as Recognizer('pls'), not {recognizer!r}"
             )
-        self._recognizer = recognizer or Recognizer()
-        self._progress = progress
+        self._recognizer, self._progress = recognizer, progress
         self._store = Store(Path(path).expanduser(), create)
         self.close()
 
@@ -78,13 +64,16 @@ class Gallery:
 
     @property
     def recognizer(self) -> Recognizer:
-        """The one that it was opened with."""
+        """The one that it was opened with. The default is made at first need."""
+        if self._recognizer is None:
+            self._recognizer = Recognizer()
         return self._recognizer
 
     @property
-    def threshold(self) -> float:
+    def threshold(self) -> float | None:
         """The one given to the recogniser; else the one from `calibrate`; else the method's."""
-        return self._threshold(self._store.state(self.recognizer.method).calibration)
+        photos = self.people().values()
+        return self._threshold(self._store.state().calibrations, len(photos), sum(photos))
 
     def load(self) -> None:
         """Read the index now, and re-index if need be, instead of at the next `identify`."""
@@ -92,7 +81,7 @@ class Gallery:
 
     def close(self) -> None:
         """Free the index in memory. Every change is already in the file."""
-        self._index = Index(self._store, self._recognizer, self._progress)
+        self._index: Index | None = None
 
     def people(self) -> dict[str, int]:
         """Each name, in order, with its number of photos."""
@@ -116,9 +105,9 @@ class Gallery:
         if found.flaw:
             raise FaceError(found.flaw)
         stored = found.head.encode()
-        return self._store.add(
-            name, *stored, self.recognizer.key, derived(self.recognizer, *stored)
-        )
+        # From the head as it is stored, so that re-indexing gives what enrolling gave.
+        templates = packed_templates(self.recognizer._method.extractors, HeadCrop.decode(*stored))
+        return self._store.add(name, *stored, templates)
 
     def identify(
         self, image: ImageSource | Face, top: int = 5, *, landmarks: ArrayLike | None = None
@@ -126,8 +115,9 @@ class Gallery:
         """Every face, largest first, with its ``top`` candidates. Empty if there is no face."""
         top = whole_number(top, "top", 1)
         faces = [image] if isinstance(image, Face) else self.recognizer.faces(image, landmarks)
-        enrolled, calibration = self._current()
-        return [self._identify(face, enrolled, top, self._threshold(calibration)) for face in faces]
+        enrolled, calibrations = self._current()
+        threshold = self._threshold(calibrations, len(enrolled.names), len(enrolled.owners))
+        return self.recognizer._identify(faces, enrolled, top, self.recognizer._required(threshold))
 
     def remove(self, *names: str) -> int:
         """Erase people from the file, and return how many photos they had.
@@ -141,80 +131,97 @@ class Gallery:
 
     def calibrate(
         self,
-        photos: Iterable[tuple[str, ImageSource | Face]] | None = None,
+        photos: Iterable[tuple[str, ImageSource | Face]]
+        | Mapping[str, ImageSource | Face]
+        | None = None,
         false_accepts: float = 0.01,
     ) -> Calibration:
         """Store the threshold that names at most that share of strangers, with 95% confidence.
 
         Raises ``ValueError`` if the photos are too few to show it, or plainly misnamed.
         ``photos`` are (name, image) pairs, by default enrolled ones. Each is tried as a
-        stranger's, with its person left out of the gallery.
+        stranger's, with its person left out of the gallery. The threshold then follows the
+        gallery's size.
         """
         if not 0 < real_number(false_accepts, "false_accepts") < 0.5:
             raise ValueError("false_accepts must be above 0 and below 0.5: write 1% as 0.01")
         enrolled, _ = self._current()
         numbers = {name: number for number, name in enumerate(enrolled.names)}
+        pairs = photos.items() if isinstance(photos, Mapping) else photos
         trials, seen = [], set()
-        for name, image in self._own_faces(false_accepts) if photos is None else photos:
+        for name, image in self._own_faces(false_accepts) if pairs is None else pairs:
             name, face = checked_name(name), self.recognizer.face(image)
             mark = hash(face.head.landmarks.tobytes())  # a copy of a photo adds no evidence
-            if face.flaw or not enrolled.names or mark in seen:
-                continue
-            people, raw = search(face.head, self.recognizer, self._index, enrolled, _TRIAL_PEOPLE)
-            others, own = people != numbers.get(name, -1), None
-            if not others.any():
+            if face.flaw or len(numbers) == (name in numbers) or mark in seen:
                 continue
             seen.add(mark)
-            if photos is not None and name in numbers:
-                first = not others[raw.argmax()]
-                own = float(self.recognizer.against_rivals(raw).max()) if first else -np.inf
-            scores = self.recognizer.against_rivals(raw[others])
-            taken_for = enrolled.names[people[others][scores.argmax()]]
-            trials.append(Trial(name, float(scores.max()), own, taken_for))
+            with suppress(FaceError):
+                trials.append(
+                    self._trial(name, face, enrolled, numbers.get(name), pairs is not None)
+                )
         result = calibrated(trials, false_accepts)
-        check_labels(trials, result.threshold, self.recognizer.sure_score)
-        self._store.set_threshold(self.recognizer.method, self.recognizer.key, result.threshold)
+        check_labels(trials, result.threshold, self.recognizer._method.rule.sure_score)
+        growth = Growth.of(trials, self._size(len(numbers), len(enrolled.owners)), false_accepts)
+        self._set_calibration(Calibrated(self.recognizer.key, result.threshold, growth))
         return result
 
     def reset_threshold(self) -> None:
         """Forget this method's calibration."""
-        self._store.set_threshold(self.recognizer.method, self.recognizer.key, None)
+        self._set_calibration(None)
 
-    def _current(self) -> tuple[Snapshot, tuple[str, float] | None]:
-        stamp, calibration = self._store.state(self.recognizer.method)
-        return self._index.current(stamp), calibration
+    def _current(self) -> tuple[Enrolled, dict[str, Calibrated]]:
+        stamp, calibrations = self._store.state()
+        if (index := self._index) is None:
+            made = Index(self._store, self.recognizer._method, self._progress)
+            index = self._index = self._index or made  # another thread may have come first
+        return index.current(stamp), calibrations
 
-    def _threshold(self, calibration: tuple[str, float] | None) -> float:
-        if calibration and self.recognizer.chosen_threshold is None:
-            if calibration[0] == self.recognizer.key:
-                return calibration[1]
+    def _set_calibration(self, calibration: Calibrated | None) -> None:
+        method = self.recognizer.method
+        self._store.set_calibration(method, calibration, ["default"] * (method in DEFAULTS))
+
+    def _size(self, people: int, faces: int) -> int:
+        """Normalised scores already allow for each person's further photos."""
+        return max(people if self.recognizer._method.rule.normalization else faces, 1)
+
+    def _threshold(
+        self, calibrations: dict[str, Calibrated], people: int, faces: int
+    ) -> float | None:
+        recognizer, method = self.recognizer, self.recognizer._method
+        if not calibrations or recognizer._chosen_threshold is not None:
+            return recognizer.threshold
+        own = calibrations.get(recognizer.method)
+        if own and own.growth and own.key == recognizer.key:
+            return own.threshold + own.growth.rise(
+                self._size(people, faces), method.rule.normalization
+            )
+        if own and own.key == first_format_key(method):
+            return own.threshold
+        if own or (method.name in DEFAULTS and calibrations.keys() & {"default", *DEFAULTS}):
             warnings.warn(
-                "the gallery was calibrated for another version of this recogniser, whose scores "
-                "differ: the method's own threshold is used until you calibrate again",
+                "the gallery was calibrated for another recogniser, whose scores differ: the "
+                f"threshold of {recognizer.method} itself is used until you calibrate again",
                 stacklevel=3,
             )
-        return self.recognizer.threshold
+        return recognizer.threshold
+
+    def _trial(
+        self, name: str, face: Face, enrolled: Enrolled, person: int | None, is_new: bool
+    ) -> Trial:
+        """An enrolled photo would match itself, so only a new one is tried as its person's too."""
+        recognizer, extractor, own = self.recognizer, self.recognizer._method.extractor, None
+        scores = extractor.compare(extractor.extract([face.head])[0], enrolled.templates)
+        people = len(enrolled.names)
+        if person is not None:
+            if is_new:
+                first = recognizer._ranked(face, scores, enrolled, 1, people).candidates[0]
+                own = first.score if first.name == name else -np.inf
+            scores, people = np.where(enrolled.owners == person, -np.inf, scores), people - 1
+        best, *rest = recognizer._ranked(face, scores, enrolled, 1, people).candidates
+        return Trial(name, best.score, own, best.name, best.score - rest[0].score if rest else None)
 
     def _own_faces(self, false_accepts: float) -> Iterator[tuple[str, Face]]:
         entries, count = self._store.entries()
         for entry in entries[:: max(int(count / max(_OWN_TRIALS, 30 / false_accepts)), 1)]:
             for _, jpeg, landmarks in self._store.crops([entry]):
                 yield entry.name, Face(HeadCrop.decode(jpeg, landmarks), (0, 0, 0, 0))
-
-    def _identify(
-        self, face: Face, enrolled: Snapshot, top: int, threshold: float
-    ) -> Identification:
-        found = enrolled.names and search(face.head, self.recognizer, self._index, enrolled, top)
-        if not found or not len(found.people):
-            return Identification(None, "the gallery is empty", [], face.box, face.yaw)
-        scores = self.recognizer.against_rivals(found.raw)
-        best = scores >= np.sort(scores)[-top:][0]
-        names = [enrolled.names[person] for person in found.people[best]]
-        pairs = map(Candidate, names, scores[best].tolist())
-        candidates = sorted(pairs, key=lambda each: (-each.score, each.name))[:top]
-        reason = self.recognizer.doubt(candidates[0].score, face, threshold=threshold)
-        if reason and not face.flaw and (found.raw > self.recognizer.sure_score).sum() > 1:
-            first, second = (enrolled.names[p] for p in found.people[np.argsort(-found.raw)[:2]])
-            reason = f"both {first} and {second} match: are they one person?"
-        name = None if reason else candidates[0].name
-        return Identification(name, reason, candidates, face.box, face.yaw)

@@ -10,19 +10,24 @@ import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from crosspose.errors import GalleryError
+from crosspose.scoring.calibration import Growth
 
 FORMAT_VERSION = 1
 CACHE_BYTES = 256 << 20
 _APPLICATION_ID = int.from_bytes(b"Xpos", "big")
 _PATIENCE = 120  # seconds to wait for another process's transaction
 _SETTLED, _TRUSTED = 2, 1  # seconds: see `Store.state`
-# Files made before there were codes get their table with the first one.
-_CODES = """CREATE TABLE IF NOT EXISTS codes (
+_LARGEST_VECTOR = 4096  # bytes; larger templates go to the bounded cache
+# A file gets these tables with their first row.
+_VECTORS = """CREATE TABLE IF NOT EXISTS vectors (
     face INTEGER NOT NULL REFERENCES faces ON DELETE CASCADE, recognizer TEXT NOT NULL,
     data BLOB NOT NULL, UNIQUE (face, recognizer))"""
+_GROWTH = """CREATE TABLE IF NOT EXISTS growth (
+    method TEXT PRIMARY KEY REFERENCES thresholds ON DELETE CASCADE, size INTEGER NOT NULL,
+    rate REAL NOT NULL, spread REAL NOT NULL)"""
 _SCHEMA = (
     """CREATE TABLE faces (
         id INTEGER PRIMARY KEY AUTOINCREMENT, name TEXT NOT NULL, digest BLOB NOT NULL,
@@ -44,21 +49,22 @@ class Entry(NamedTuple):
     digest: bytes
 
 
-class Derived(NamedTuple):
-    """What a recogniser makes of a face. Not every method has a short code."""
+Templates = Mapping[str, bytes]  # of one face, by their extractors' keys
 
-    template: bytes
-    code: bytes | None
+
+class Calibrated(NamedTuple):
+    """A recogniser's key, and the threshold that was found for it."""
+
+    key: str
+    threshold: float
+    growth: Growth | None
 
 
 class State(NamedTuple):
-    """``stamp`` differs after any enrolment or removal, since ids are never used twice.
-
-    ``calibration`` is a recogniser's key, and the threshold that was found for it.
-    """
+    """``stamp`` differs after any enrolment or removal, since ids are never used twice."""
 
     stamp: object
-    calibration: tuple[str, float] | None
+    calibrations: dict[str, Calibrated]  # by method
 
 
 class Store:
@@ -75,7 +81,7 @@ class Store:
         with self._transaction() as db:
             self._check(db)
 
-    def add(self, name: str, crop: bytes, landmarks: bytes, key: str, derived: Derived) -> bool:
+    def add(self, name: str, crop: bytes, landmarks: bytes, templates: Templates) -> bool:
         """Whether the face was new for this name."""
         with self._transaction(write=True) as db:
             added = db.execute(
@@ -83,7 +89,7 @@ class Store:
                 (name, _digest(crop, landmarks), landmarks, crop),
             )
             if added.rowcount and added.lastrowid:
-                _cache(db, key, {added.lastrowid: derived})
+                _cache(db, {added.lastrowid: templates})
             return bool(added.rowcount)
 
     def erase(self, names: Sequence[str]) -> int:
@@ -105,13 +111,17 @@ class Store:
         with self._transaction() as db:
             return bool(db.execute("SELECT 1 FROM faces WHERE name = ?", [name]).fetchone())
 
-    def set_threshold(self, method: str, key: str, value: float | None) -> None:
+    def set_calibration(self, method: str, new: Calibrated | None, obsolete: Sequence[str]) -> None:
+        """Also forgets those of the ``obsolete`` methods."""
         with self._transaction(write=True) as db:
-            db.execute("DELETE FROM thresholds WHERE method = ?", [method])
-            if value is not None:
-                db.execute("INSERT INTO thresholds VALUES (?, ?, ?)", (method, key, value))
+            db.executemany("DELETE FROM thresholds WHERE method = ?", zip([method, *obsolete]))
+            if new:
+                db.execute("INSERT INTO thresholds VALUES (?, ?, ?)", (method, *new[:2]))
+            if new and new.growth:
+                db.execute(_GROWTH)
+                db.execute("INSERT INTO growth VALUES (?, ?, ?, ?)", (method, *new.growth))
 
-    def state(self, method: str) -> State:
+    def state(self) -> State:
         """Read again unless the file looks as it did a moment ago.
 
         A change could hide behind the time of the one before, so that must be settled. A network
@@ -121,7 +131,7 @@ class Store:
         with suppress(OSError):
             file = self._location.stat()
             if file.st_ctime < now - _SETTLED:
-                look = method, file.st_ino, file.st_size, file.st_ctime_ns
+                look = file.st_ino, file.st_size, file.st_ctime_ns
         if (
             look
             and (last := self._last_state)
@@ -132,11 +142,8 @@ class Store:
         newest = (
             "SELECT id, digest, (SELECT count(*) FROM faces) FROM faces ORDER BY id DESC LIMIT 1"
         )
-        calibration = "SELECT recognizer, value FROM thresholds WHERE method = ?"
         with self._transaction() as db:
-            state = State(
-                db.execute(newest).fetchone(), db.execute(calibration, [method]).fetchone()
-            )
+            state = State(db.execute(newest).fetchone(), _calibrations(db))
         self._last_state = look, now, state
         return state
 
@@ -167,19 +174,22 @@ class Store:
         return rows
 
     def cached(
-        self, table: Literal["templates", "codes"], key: str, entries: Sequence[Entry]
+        self, key: str, size: int, entries: Sequence[Entry]
     ) -> Iterator[tuple[Entry, bytes]]:
-        query = f"SELECT data FROM {table} WHERE face = ? AND recognizer = ?"
+        """The templates of ``size`` bytes that the extractor with this key has made of them."""
+        if not entries:
+            return
+        table = "vectors" if size <= _LARGEST_VECTOR else "templates"
+        query = f"SELECT data FROM {table} WHERE face = ? AND recognizer = ? AND length(data) = ?"
         with self._transaction() as db:
-            if db.execute("SELECT 1 FROM sqlite_master WHERE name = ?", [table]).fetchone():
-                for entry in entries:
-                    if row := db.execute(query, (entry.id, key)).fetchone():
-                        yield entry, row[0]
+            for entry in entries if _exists(db, table) else ():
+                if row := db.execute(query, (entry.id, key, size)).fetchone():
+                    yield entry, row[0]
 
-    def cache(self, key: str, derived: Mapping[int, Derived]) -> None:
+    def cache(self, templates: Mapping[int, Templates]) -> None:
         """Keep them by face id, unless the file is read-only, busy or on a full disk."""
         with suppress(GalleryError), self._transaction(write=True, patience=1) as db:
-            _cache(db, key, derived)
+            _cache(db, templates)
 
     def _create(self) -> None:
         try:
@@ -241,24 +251,40 @@ def _digest(crop: bytes, landmarks: bytes) -> bytes:
     return hashlib.sha256(crop + landmarks).digest()[:16]
 
 
-def _cache(db: sqlite3.Connection, key: str, derived: Mapping[int, Derived]) -> None:
-    _cache_templates(db, key, {face: made.template for face, made in derived.items()})
-    if codes := {face: made.code for face, made in derived.items() if made.code}:
-        _cache_codes(db, key, codes)
+def _exists(db: sqlite3.Connection, table: str) -> bool:
+    return bool(db.execute("SELECT 1 FROM sqlite_master WHERE name = ?", [table]).fetchone())
 
 
-def _cache_codes(db: sqlite3.Connection, key: str, codes: Mapping[int, bytes]) -> None:
-    """A face keeps the codes of its two latest recognisers."""
-    db.execute(_CODES)
-    insert = "INSERT OR IGNORE INTO codes SELECT id, ?, ? FROM faces WHERE id = ?"
-    older = "SELECT rowid FROM codes WHERE face = ? ORDER BY rowid DESC LIMIT -1 OFFSET 2"
-    for face, code in codes.items():
-        db.execute(insert, (key, code, face))
-        db.execute(f"DELETE FROM codes WHERE rowid IN ({older})", [face])
+def _calibrations(db: sqlite3.Connection) -> dict[str, Calibrated]:
+    rows = (
+        db.execute("SELECT method, size, rate, spread FROM growth") if _exists(db, "growth") else ()
+    )
+    growth = {method: Growth(*rest) for method, *rest in rows}
+    return {
+        method: Calibrated(key, value, growth.get(method))
+        for method, key, value in db.execute("SELECT method, recognizer, value FROM thresholds")
+    }
+
+
+def _cache(db: sqlite3.Connection, templates: Mapping[int, Templates]) -> None:
+    db.execute("DROP TABLE IF EXISTS codes")  # an earlier version's cache
+    for key, example in next(iter(templates.values())).items():
+        keep = _cache_vectors if len(example) <= _LARGEST_VECTOR else _cache_templates
+        keep(db, key, {face: own[key] for face, own in templates.items()})
+
+
+def _cache_vectors(db: sqlite3.Connection, key: str, vectors: Mapping[int, bytes]) -> None:
+    """A face keeps the vectors of its two latest extractors."""
+    db.execute(_VECTORS)
+    insert = "REPLACE INTO vectors SELECT id, ?, ? FROM faces WHERE id = ?"
+    older = "SELECT rowid FROM vectors WHERE face = ? ORDER BY rowid DESC LIMIT -1 OFFSET 2"
+    for face, vector in vectors.items():
+        db.execute(insert, (key, vector, face))
+        db.execute(f"DELETE FROM vectors WHERE rowid IN ({older})", [face])
 
 
 def _cache_templates(db: sqlite3.Connection, key: str, templates: Mapping[int, bytes]) -> None:
-    """Past the bound, other recognisers' templates give way; then new ones are not kept."""
+    """Past the bound, other extractors' templates give way; then new ones are not kept."""
     query = "SELECT total(size) FROM templates"
     room = CACHE_BYTES - db.execute(query).fetchone()[0]
     if room < sum(map(len, templates.values())):
@@ -267,6 +293,6 @@ def _cache_templates(db: sqlite3.Connection, key: str, templates: Mapping[int, b
     for face, data in templates.items():
         if (room := room - len(data)) >= 0:
             db.execute(
-                "INSERT OR IGNORE INTO templates SELECT id, ?, ?, ? FROM faces WHERE id = ?",
+                "REPLACE INTO templates SELECT id, ?, ?, ? FROM faces WHERE id = ?",
                 (key, len(data), data, face),
             )

@@ -8,8 +8,8 @@ from functools import lru_cache
 import numpy as np
 
 from crosspose._arrays import Array
+from crosspose.imaging.warping import Photo, Window, transform_points
 from crosspose.landmarks import network
-from crosspose.warping import Photo, Window, transform_points
 
 _LEAST_SCORE = 0.3
 _SAME_FACE_OVERLAP = 0.5
@@ -75,7 +75,7 @@ class BlazeFace:
         reach = pairs[:, 1, :1] * (math.hypot(*matrix[0, :2]) / 2)
         boxes = np.concatenate([places[:, 0] - reach, places[:, 0] + reach], axis=1)
         scores = [network.probability(logit) for logit in logits[found, 0].tolist()]
-        return _merge(boxes, places[:, 2:], np.array(scores))
+        return _weighted_nms(boxes, places[:, 2:], np.array(scores))
 
 
 SHORT_RANGE = BlazeFace("face_detection_short_range", 128, ((8, 2), (16, 6)), 2.5)
@@ -109,8 +109,8 @@ def same_face(first: Sequence[float], second: Sequence[float]) -> bool:
     return width > 0 and width * height > _SAME_FACE_OVERLAP * smaller**2
 
 
-def _merge(boxes: Array, points: Array, scores: Array) -> list[Detection]:
-    """Average each group of overlapping boxes by score, which is steadier than keeping the best."""
+def _weighted_nms(boxes: Array, points: Array, scores: Array) -> list[Detection]:
+    """Weighted non-maximum suppression: a mean of overlapping boxes is steadier than the best."""
     corners = boxes.tolist()
     groups: list[list[int]] = []
     for index in np.argsort(-scores, kind="stable").tolist():

@@ -5,12 +5,12 @@ import math
 import numpy as np
 
 from crosspose._arrays import Array
+from crosspose.imaging.warping import Photo, Window, transform_points
 from crosspose.landmarks import network
 from crosspose.landmarks.blazeface import Detection
-from crosspose.warping import Photo, Window, transform_points
 
 OUTER_EYE_CORNERS = [33, 263]
-_PIXELS = 192
+_NETWORK, _PIXELS = "face_landmark", 192
 _MARGIN = 1.5  # the window's side, in faces
 _MESH_SIZE, _MESH_RISE = 1.09, 0.035  # of a typical mesh, against the detector's box
 _NEAR_PLACE, _NEAR_SIZE, _NEAR_ROLL = 0.03, 0.07, math.radians(3)
@@ -34,6 +34,11 @@ def trace(photo: Photo, detection: Detection) -> tuple[Array, float]:
     return (points, probability) if settled else _run(photo, own)
 
 
+def warm_up() -> None:
+    """Load the network now, and with it whatever LiteRT does only once."""
+    network.bundled(_NETWORK, (_PIXELS, _PIXELS, 3))
+
+
 def _window_around(points: Array) -> Window:
     x, y = points[OUTER_EYE_CORNERS[1]] - points[OUTER_EYE_CORNERS[0]]
     roll = math.atan2(y, x)
@@ -49,7 +54,7 @@ def _run(photo: Photo, window: Window) -> tuple[Array, float]:
     crop = photo.crop(matrix, (_PIXELS, _PIXELS))
     face = slice(_PIXELS // 4, -_PIXELS // 4)
     points, logit = network.run(
-        "face_landmark", crop, black=0, gamma=network.brightening(crop[face, face])
+        _NETWORK, crop, black=0, gamma=network.brightening(crop[face, face])
     )
     points = points.reshape(-1, 3)[:, :2] - 0.5
     return transform_points(matrix, points), network.probability(logit.item())

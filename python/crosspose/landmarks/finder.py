@@ -8,10 +8,10 @@ from functools import cached_property
 import numpy as np
 
 from crosspose._arrays import Array
-from crosspose.images import ImageSource
+from crosspose.imaging.reading import ImageSource
+from crosspose.imaging.warping import Photo, Window, as_photo
 from crosspose.landmarks import facemesh
 from crosspose.landmarks.blazeface import FULL_RANGE, SHORT_RANGE, BlazeFace, Detection, same_face
-from crosspose.warping import Photo, Window, as_photo
 
 SMALLEST_FACE = 64  # pixels
 _SMALLEST_SHARE = 1 / 20  # of the photo's longer side
@@ -28,6 +28,8 @@ _MESH_CERTAIN = 0.998
 # In doubt, the two detectors' scores must add up to this; to more where the mesh sees no face,
 # as on a profile.
 _AGREEMENT_WITH_MESH, _AGREEMENT_WITHOUT_MESH = 1.2, 1.35
+# Of a tight portrait: the least share of the photo's side, and the least mean of four scores.
+_PORTRAIT_SHARE, _PORTRAIT_SCORE = 0.45, 0.58
 _TURNED, _PROFILE = 0.7, 0.3  # eye gaps. On a profile the mesh is wrong, however sure it is
 
 
@@ -59,12 +61,12 @@ def find_faces(image: ImageSource | Photo) -> list[FoundFace]:
                     faces.append(face)
         if faces:
             return sorted(faces, key=lambda face: -(face.box[2:] - face.box[:2]).prod())
-    return []
+    return _tight_portrait(photo)
 
 
 def _searches(photo: Photo) -> Iterator[list[tuple[Detection, bool]]]:
     """The usual search, then those that are only worth their time when it finds nothing."""
-    whole = Window((photo.width - 1) / 2, (photo.height - 1) / 2, max(photo.width, photo.height))
+    whole = _whole(photo)
     near = [(found, found.score >= _CERTAIN) for found in SHORT_RANGE.scan(photo, whole)]
     far = [(found, False) for found in _survey(photo)]
     yield sorted(near + far, key=lambda pair: (not pair[1], -pair[0].score))
@@ -77,6 +79,25 @@ def _searches(photo: Photo) -> Iterator[list[tuple[Detection, bool]]]:
     ]
     for detector, window, gamma in retries:
         yield [(found, False) for found in detector.scan(photo, window, gamma)]
+
+
+def _whole(photo: Photo) -> Window:
+    return Window((photo.width - 1) / 2, (photo.height - 1) / 2, max(photo.width, photo.height))
+
+
+def _tight_portrait(photo: Photo) -> list[FoundFace]:
+    """A profile that fills the photo gets middling scores, but gets them when mirrored too."""
+    whole, looks = _whole(photo), []
+    for mirrored in False, True:
+        view = Photo(photo.pixels[:, ::-1]) if mirrored else photo
+        found = SHORT_RANGE.scan(view, whole._replace(side=_TIGHT_CROP_MARGIN * whole.side))
+        if not found or found[0].box[2] - found[0].box[0] < _PORTRAIT_SHARE * whole.side:
+            return []
+        looks += [found[0], _look_closely(SHORT_RANGE, view, found[0])]
+    if np.mean([look.score for look in looks]) < _PORTRAIT_SCORE:
+        return []
+    best = max(looks[:2], key=lambda look: look.score)
+    return [FoundFace(best.points, best)]
 
 
 def _survey(photo: Photo) -> list[Detection]:

@@ -6,58 +6,25 @@ from functools import lru_cache
 from importlib.resources import files
 
 import numpy as np
-from ai_edge_litert.interpreter import Interpreter
 
-from crosspose import _core
 from crosspose._arrays import Array
+from crosspose.networks.litert import LiteRtNetwork
 
 # The networks expect a well exposed face. A darker window is brightened to this mean level.
 _EXPOSURE = 0.4
 _LOWEST_GAMMA = 0.3
 _LEVELS = np.linspace(0, 1, 256, dtype=np.float32)
 
-Shape = tuple[int, ...]
-_Loaded = tuple[Interpreter, int, list[int]]  # with the numbers of its input and output tensors
-
 
 def run(name: str, window: Array, *, black: float, gamma: float) -> list[Array]:
     """The outputs for a uint8 window, whose levels go through ``gamma`` to ``black`` ... 1."""
-    idle = _idle(name, window.shape)
-    try:
-        loaded = idle.pop()
-    except IndexError:
-        loaded = _load(name, window.shape)
-    interpreter, source, results = loaded
-    _core.map_levels(window, _LEVELS**gamma * (1 - black) + black, interpreter.tensor(source)())
-    interpreter.invoke()
-    outputs = [interpreter.get_tensor(result)[0] for result in results]
-    idle.append(loaded)
-    return outputs
-
-
-def warm_up() -> None:
-    """Load one network now, and with it whatever LiteRT does only once."""
-    mesh = "face_landmark", (192, 192, 3)
-    if not _idle(*mesh):
-        _idle(*mesh).append(_load(*mesh))
+    return bundled(name, window.shape).run(window, _LEVELS**gamma * (1 - black) + black)
 
 
 @lru_cache(maxsize=10)
-def _idle(name: str, shape: Shape) -> list[_Loaded]:
-    """An interpreter serves one thread at a time; list.pop and list.append are atomic."""
-    return []
-
-
-def _load(name: str, shape: Shape) -> _Loaded:
+def bundled(name: str, shape: tuple[int, ...]) -> LiteRtNetwork:
     weights = (files("crosspose.landmarks") / "weights" / f"{name}.tflite").read_bytes()
-    if "full_range" in name:
-        weights = _resized(weights, *shape[:2])
-    # One thread: LiteRT's own pool would not survive a fork.
-    interpreter = Interpreter(model_content=weights, num_threads=1)
-    source = interpreter.get_input_details()[0]["index"]
-    interpreter.resize_tensor_input(source, (1, *shape))
-    interpreter.allocate_tensors()
-    return interpreter, source, [output["index"] for output in interpreter.get_output_details()]
+    return LiteRtNetwork(_resized(weights, *shape[:2]) if "full_range" in name else weights, shape)
 
 
 def _resized(weights: bytes, rows: int, cols: int) -> bytes:

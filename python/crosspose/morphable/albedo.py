@@ -6,8 +6,9 @@ from dataclasses import replace
 import numpy as np
 
 from crosspose._arrays import Array
-from crosspose.filters import gaussian_blur
 from crosspose.illumination import normalize
+from crosspose.imaging.filters import gaussian_blur
+from crosspose.imaging.warping import Photo
 from crosspose.morphable.camera import Camera
 from crosspose.morphable.fitting import Fit
 from crosspose.morphable.frame import HeadFrame
@@ -15,7 +16,6 @@ from crosspose.morphable.frontal import FrontalView, resample
 from crosspose.morphable.model import Albedo, MorphableModel, principal_modes
 from crosspose.morphable.rasterizer import Raster, rasterize
 from crosspose.morphable.renderer import as_bytes, sample_texture
-from crosspose.warping import Photo
 
 Views = Sequence[tuple[Array, Fit]]
 

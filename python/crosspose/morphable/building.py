@@ -11,7 +11,8 @@ from crosspose._arrays import Array, one_of, whole_number
 from crosspose._files import FilePath
 from crosspose.errors import FaceError
 from crosspose.illumination import METHODS
-from crosspose.images import ImageSource
+from crosspose.imaging.reading import ImageSource
+from crosspose.imaging.warping import Photo
 from crosspose.morphable.albedo import Views, learn_albedos
 from crosspose.morphable.fitting import Fit, fit
 from crosspose.morphable.frame import HEAD_SPAN, HeadFrame
@@ -21,7 +22,6 @@ from crosspose.morphable.photometric import largest_face
 from crosspose.morphable.registration import Registration, register
 from crosspose.morphable.renderer import Light
 from crosspose.morphable.scan_landmarks import photograph, studio_camera
-from crosspose.warping import Photo
 
 _SCAN_VIEWS = (0, 0), (-45, 0), (45, 0), (-90, 0), (90, 0), (0, 40), (0, -40)
 _WIDEST_YAW = 65

@@ -7,7 +7,7 @@ import numpy as np
 
 from crosspose import _core
 from crosspose._arrays import Array
-from crosspose.filters import gaussian_blur
+from crosspose.imaging.filters import gaussian_blur
 from crosspose.landmarks.schemes import IBUG_IN_MESH
 from crosspose.morphable.albedo import surface_raster
 from crosspose.morphable.model import Albedo, LandmarkMap, MorphableModel

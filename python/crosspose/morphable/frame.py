@@ -7,9 +7,9 @@ from functools import cached_property
 import numpy as np
 
 from crosspose._arrays import Array
-from crosspose.images import grey_levels
+from crosspose.imaging.reading import grey_levels
+from crosspose.imaging.warping import Photo, transform_points
 from crosspose.morphable.camera import Camera
-from crosspose.warping import Photo, transform_points
 
 FACE_SPAN, HEAD_SPAN = 216, 320  # millimetres
 _MIDDLE = [[0, -10, 35]]  # of the face and the ears, in the model

@@ -6,10 +6,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from crosspose._arrays import Array, finite, numeric, whole_pair
+from crosspose.imaging.warping import MAX_SIDE, sample
 from crosspose.morphable.camera import Camera
 from crosspose.morphable.fitting import Fit
 from crosspose.morphable.rasterizer import Raster, rasterize
-from crosspose.warping import MAX_SIDE, sample
 
 FRONTAL_SHAPE = 142, 120
 _EYE_SPAN, _EYE_ROW = 84, 46  # of the outer eye corners, in that shape

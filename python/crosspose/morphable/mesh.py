@@ -14,7 +14,7 @@ from PIL import Image
 from crosspose._arrays import Array, finite, indices, one_of
 from crosspose._extras import extra
 from crosspose._files import FilePath, read_bytes, replacing
-from crosspose.images import ImageSource, load_image
+from crosspose.imaging.reading import ImageSource, load_image
 from crosspose.morphable.renderer import as_bytes, sample_texture
 
 MESH_SUFFIXES = {".glb": "glb", ".obj": "obj", ".ply": "ply"}

@@ -7,11 +7,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from crosspose._arrays import Array, whole_number
-from crosspose.filters import gaussian_blur
+from crosspose.imaging.filters import gaussian_blur
+from crosspose.imaging.warping import sample
 from crosspose.morphable.camera import Camera
 from crosspose.morphable.model import MorphableModel
 from crosspose.morphable.renderer import Light, render
-from crosspose.warping import sample
 
 _SIDE = 512  # of a person's colour map
 _SPREAD = 0.8  # of the coefficients: the model's far tails are caricatures

@@ -9,9 +9,10 @@ from numpy.typing import ArrayLike
 from crosspose import _core
 from crosspose._arrays import Array, real_number
 from crosspose.errors import FaceError
-from crosspose.filters import gaussian_blur
 from crosspose.illumination import normalize
-from crosspose.images import ImageSource
+from crosspose.imaging.filters import gaussian_blur
+from crosspose.imaging.reading import ImageSource
+from crosspose.imaging.warping import Photo, as_photo, transform_points
 from crosspose.landmarks import find_faces
 from crosspose.landmarks.schemes import checked_landmarks
 from crosspose.morphable.camera import Camera, from_core, inverse_distance, to_core
@@ -19,7 +20,6 @@ from crosspose.morphable.fit_samples import LEVELS, fit_model, steady_landmarks
 from crosspose.morphable.fitting import Fit, fit
 from crosspose.morphable.frame import HeadFrame
 from crosspose.morphable.model import MorphableModel
-from crosspose.warping import Photo, as_photo, transform_points
 
 _USUAL_DISTANCE = 1500  # millimetres
 _GUESSED, _KNOWN = 10, 1e9  # the weight of missing the inverse distance by one per metre

@@ -7,8 +7,8 @@ from numpy.typing import ArrayLike
 
 from crosspose import _core
 from crosspose._arrays import Array, finite, indices, numeric, whole_number, whole_pair
+from crosspose.imaging.warping import MAX_SIDE
 from crosspose.morphable.camera import Camera, to_core
-from crosspose.warping import MAX_SIDE
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,9 +6,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from crosspose._arrays import Array, finite, real_number
+from crosspose.imaging.warping import sample
 from crosspose.morphable.camera import Camera
 from crosspose.morphable.rasterizer import Raster, rasterize
-from crosspose.warping import sample
 
 _DISPLAY_GAMMA = 2.2
 

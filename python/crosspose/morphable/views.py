@@ -5,8 +5,9 @@ from dataclasses import replace
 import numpy as np
 
 from crosspose._arrays import Array, real_number, whole_number
-from crosspose.filters import gaussian_blur
-from crosspose.images import ImageSource, grey_levels
+from crosspose.imaging.filters import gaussian_blur
+from crosspose.imaging.reading import ImageSource, grey_levels
+from crosspose.imaging.warping import Photo, as_photo, sample, transform_points
 from crosspose.morphable.albedo import fill_hidden, surface_raster, trusted_share
 from crosspose.morphable.camera import Camera
 from crosspose.morphable.fitting import Fit
@@ -17,7 +18,6 @@ from crosspose.morphable.model import Albedo
 from crosspose.morphable.photometric import ImageFit
 from crosspose.morphable.rasterizer import Raster, rasterize
 from crosspose.morphable.renderer import as_bytes
-from crosspose.warping import Photo, as_photo, sample, transform_points
 
 _COARSE = 0.6  # pixels per millimetre of the head's silhouette
 # Millimetres by which the fitted silhouette may be off. A view for matching takes more risk than a

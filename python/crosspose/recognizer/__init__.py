@@ -1,8 +1,8 @@
 """From a photo to faces, and from two faces to a score."""
 
-from crosspose.recognizer.faces import Face
-from crosspose.recognizer.head_crop import HeadCrop
-from crosspose.recognizer.methods import Matcher
-from crosspose.recognizer.recognizer import Recognizer, Verification
+from crosspose.faces.face import Face
+from crosspose.faces.head_crop import HeadCrop
+from crosspose.recognizer.enrolled import Verification
+from crosspose.recognizer.recognizer import Recognizer
 
-__all__ = ["Face", "HeadCrop", "Matcher", "Recognizer", "Verification"]
+__all__ = ["Face", "HeadCrop", "Recognizer", "Verification"]

@@ -1,67 +1,168 @@
-"""What a recognition method must offer, and the methods that can be chosen by name."""
+"""The methods that can be chosen by name. Each one's modules are imported only when it is."""
 
-from collections.abc import Mapping, Sequence
-from importlib import import_module
-from typing import Any, Protocol, TypeGuard
+import json
+import logging
+import os
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from importlib.resources import files
+from pathlib import Path
+from typing import Any
 
-from crosspose._arrays import Array, one_of
-from crosspose.recognizer.head_crop import HeadCrop
+from numpy.typing import ArrayLike
 
+from crosspose._arrays import one_of, real_number
+from crosspose._files import FilePath, bundled_arrays
+from crosspose.errors import ModelError
+from crosspose.features.edges.extractor import EdgeExtractor
+from crosspose.features.extractor import Extractor, digest_of
+from crosspose.networks.download import obtain
+from crosspose.networks.models import SFACE
+from crosspose.scoring.rule import ScoringRule
 
-class Matcher(Protocol):
-    """A method. Its constructor takes keywords only, and `state` gives them back.
-
-    One whose strangers score about 0 with a deviation of 1 also sets ``standard_scores = True``.
-    """
-
-    revision: int  # rises whenever the same state would make other templates
-    threshold: float  # the lowest score that earns a name
-
-    @classmethod
-    def learn(cls, people: Sequence[Sequence[HeadCrop]], **options: Any) -> "Matcher":
-        """Learn from these people's photos alone whatever would otherwise be bundled."""
-
-    def state(self) -> Mapping[str, Any]:
-        """Arrays, numbers and strings."""
-
-    def template(self, head: HeadCrop) -> Array:
-        """An enrolled face as a flat int8 array, of one length for all faces."""
-
-    def scores(self, head: HeadCrop, templates: Array) -> Array:
-        """How well a probe matches each row of ``templates``. Higher is better."""
+DEFAULTS = "sface", "edges"  # what `default` can be
+COUPLED = "pls", "cca", "blm", "mcls", "dcls", "dmcls", "admcls"
+NETWORK, NETWORK_SUFFIXES = "network", (".onnx", ".tflite")
+_CORRELATION_THRESHOLD = 0.97
 
 
-class CodingMatcher(Matcher, Protocol):
-    """A method that can pick candidates from a large gallery without its templates."""
+@dataclass(frozen=True)
+class Method:
+    """Every face is compared by the ``extractor``, and the best few by the ``reranker`` too."""
 
-    def code(self, template: Array) -> Array:
-        """A far shorter int8 array."""
+    name: str
+    extractor: Extractor
+    rule: ScoringRule
+    reranker: EdgeExtractor | None = None
 
-    def shortlist(self, head: HeadCrop, codes: Array, least: int) -> Array:
-        """At least so many rows of ``codes``, likeliest first."""
+    @property
+    def extractors(self) -> list[Extractor]:
+        return [self.extractor, *filter(None, [self.reranker])]
+
+    @cached_property
+    def key(self) -> str:
+        """Covers all that a score depends on, and no threshold."""
+        state = {name: v for name, v in self.state().items() if name not in ("file", "fingerprint")}
+        rule = replace(self.rule, threshold=None).to_arrays()
+        return digest_of(self.extractor.key, 1, state | rule)
+
+    def state(self) -> dict[str, Any]:
+        """The options with which `build` makes these extractors again."""
+        return {name: value for each in self.extractors for name, value in each.state().items()}
 
 
-def has_codes(matcher: Matcher) -> TypeGuard[CodingMatcher]:
-    return hasattr(matcher, "shortlist")
+def build(name: str, options: dict[str, Any], rule: ScoringRule | None = None) -> Method:
+    """From a result of `resolved`. A ``rule`` replaces the method's own."""
+    method = _BUILDERS[name](**options)
+    if rule is None:
+        return method
+    if rule.fusion and not method.reranker:
+        raise ValueError(f"{name} has no edge field to fuse")
+    return replace(method, rule=rule)
 
 
-# Each is imported only when it is chosen.
-METHODS = {
-    "default": "default:DefaultMatcher",
-    "ab3dmm": "ab3dmm:Ab3dmmMatcher",
-    "embedding": "embedding:EmbeddingMatcher",
-    "nc": "baselines:Correlation",
-    "eigenfaces": "baselines:Eigenfaces",
-    "pls": "coupled:Pls",
-    "cca": "coupled:Cca",
-    "blm": "coupled:Blm",
-    "mcls": "coupled:Mcls",
-    "dcls": "coupled:Dcls",
-    "dmcls": "coupled:Dmcls",
-    "admcls": "coupled:Admcls",
+def resolved(method: str | FilePath) -> tuple[str, dict[str, Any]]:
+    """The name that ``method`` stands for here and now, and the options that it implies."""
+    if is_network(method):
+        return NETWORK, {"file": method}
+    if (name := one_of(method, "method", METHODS)) != "default":  # type: ignore[arg-type]
+        return name, {}
+    try:
+        obtain(SFACE, optional=True)
+    except ModelError as error:
+        _tell_once(f"crosspose: using the weaker method 'edges', since {error}")
+        return "edges", {}
+    return "sface", {}
+
+
+def is_network(method: object) -> bool:
+    return isinstance(method, str | os.PathLike) and Path(method).suffix.lower() in NETWORK_SUFFIXES
+
+
+def fitted(method: str) -> dict[str, Any]:
+    """What tools/fit_scoring.py found for one of the `DEFAULTS`."""
+    return json.loads((files("crosspose.recognizer") / "scoring.json").read_bytes())[method]
+
+
+def _tell_once(notice: str) -> None:
+    if not _told:
+        _told.append(notice)
+        logging.getLogger("crosspose").warning(notice)
+
+
+_told: list[str] = []
+
+
+def _sface(*, shared_gains: ArrayLike | None = None, **edge_options: Any) -> Method:
+    from crosspose.features.sface.extractor import SfaceExtractor
+
+    reranker, scalars = EdgeExtractor(**edge_options), fitted("sface")
+    obtain(SFACE)
+    extractor = SfaceExtractor(scalars["shared_gains"] if shared_gains is None else shared_gains)
+    return Method("sface", extractor, ScoringRule.from_arrays(scalars), reranker)
+
+
+def _edges(**options: Any) -> Method:
+    return Method("edges", EdgeExtractor(**options), ScoringRule.from_arrays(fitted("edges")))
+
+
+def _embedding(
+    *, fusion: float = 0, patterns: Any = None, impostor_model: Any = None, **options: Any
+) -> Method:
+    from crosspose.features.embedding import FunctionExtractor
+
+    extractor = FunctionExtractor(**options)
+    if real_number(fusion, "fusion"):
+        raise ValueError("fusion needs the embedding's scale: make it with Recognizer.train")
+    edges = (
+        None
+        if patterns is None
+        else EdgeExtractor(patterns=patterns, impostor_model=impostor_model)
+    )
+    return Method("embedding", extractor, ScoringRule(), edges)
+
+
+def _network(**options: Any) -> Method:
+    from crosspose.features.own_network import NetworkExtractor
+
+    return Method(NETWORK, NetworkExtractor(**options), ScoringRule())
+
+
+def _ab3dmm(**options: Any) -> Method:
+    from crosspose.features.ab3dmm import Ab3dmmExtractor
+
+    extractor = Ab3dmmExtractor(**options)
+    threshold = bundled_arrays("features", "ab3dmm.npz")[extractor.variant]
+    return Method("ab3dmm", extractor, ScoringRule(float(threshold)))
+
+
+def _correlation() -> Method:
+    from crosspose.features.baselines import Correlation
+
+    return Method("nc", Correlation(), ScoringRule(_CORRELATION_THRESHOLD))
+
+
+def _eigenfaces(**options: Any) -> Method:
+    from crosspose.features.baselines import Eigenfaces
+
+    return Method("eigenfaces", Eigenfaces(**options), ScoringRule())
+
+
+def _coupled(framework: str, /, **options: Any) -> Method:
+    from crosspose.features.coupled import CoupledExtractor
+
+    return Method(framework, CoupledExtractor(framework, **options), ScoringRule())
+
+
+_BUILDERS: dict[str, Callable[..., Method]] = {
+    "sface": _sface,
+    "edges": _edges,
+    "ab3dmm": _ab3dmm,
+    "embedding": _embedding,
+    "nc": _correlation,
+    "eigenfaces": _eigenfaces,
+    **{framework: partial(_coupled, framework) for framework in COUPLED},
+    NETWORK: _network,
 }
-
-
-def matcher_class(method: str) -> type[Matcher]:
-    module, name = one_of(method, "method", METHODS).split(":")
-    return getattr(import_module(f"crosspose.recognizer.{module}"), name)
+METHODS = {name: name for name in ("default", *_BUILDERS) if name != NETWORK}

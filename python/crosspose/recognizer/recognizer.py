@@ -1,85 +1,90 @@
-"""A recognition method with its threshold."""
+"""A recognition method with its threshold, and the one way from a photo to a name."""
 
-import hashlib
-import math
-from collections.abc import Iterable
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Iterable, Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from crosspose._arrays import Array, real_number
-from crosspose._files import FilePath, open_archive, save_archive
-from crosspose.images import ImageSource
-from crosspose.recognizer import rivals
-from crosspose.recognizer.faces import Face, chosen_face, faces_in
-from crosspose.recognizer.head_crop import HeadCrop
-from crosspose.recognizer.methods import matcher_class
+from crosspose._files import FilePath
+from crosspose.errors import FaceError, ModelError
+from crosspose.faces.face import Face, chosen_face, faces_in
+from crosspose.imaging.reading import ImageSource
+from crosspose.recognizer import saved
+from crosspose.recognizer.enrolled import Enrolled, Identification, Verification
+from crosspose.recognizer.methods import NETWORK, Method, build, resolved
+from crosspose.scoring.decision import Candidate, Match, rejection_reasons
+from crosspose.scoring.rule import SHORTLIST
+from crosspose.scoring.search import best_per_person
 
-_KIND, _FORMAT_VERSION = "crosspose recogniser", 1
-_STATE = "state/"
-_SURE_SCORE = 6.0  # standard deviations
-
-
-@dataclass(frozen=True)
-class Verification:
-    """Whether two faces are the ``same`` person, and the ``reason`` if not. True if they are."""
-
-    same: bool
-    score: float
-    threshold: float
-    reason: str | None
-
-    def __bool__(self) -> bool:
-        return self.same
+_WITH_VECTORS = "sface", "embedding", NETWORK
 
 
 class Recognizer:
-    """The system called ``method``, with its ``options``.
+    """The system called ``method``, or the network in that ``.onnx`` or ``.tflite`` file.
 
+    ``"default"`` is ``"sface"`` if its network is here or can be downloaded, and else ``"edges"``.
     A face gets a name only if its score reaches ``threshold``, by default the method's own.
     One recogniser can serve many threads.
     """
 
     def __init__(
-        self, method: str = "default", *, threshold: float | None = None, **options: Any
+        self, method: str | FilePath = "default", *, threshold: float | None = None, **options: Any
     ) -> None:
-        self.matcher = matcher_class(method)(**options)
-        self.method = method.lower()
-        self._standard_scores = getattr(self.matcher, "standard_scores", False)
-        self.chosen_threshold = None if threshold is None else real_number(threshold, "threshold")
+        self._chosen_threshold = None if threshold is None else real_number(threshold, "threshold")
+        name, implied = resolved(method)
+        self._method = build(name, options | implied)
 
     @classmethod
     def train(
-        cls, people: Iterable[Iterable[Face]], method: str = "default", **options: Any
+        cls, people: Iterable[Iterable[Face]], method: str | FilePath = "default", **options: Any
     ) -> "Recognizer":
         """A recogniser that has learned from each of these people's `faces`, and from no others."""
+        from crosspose.recognizer.training import learned
+
         heads = [[face.head for face in faces] for faces in people]
-        functions = {name: value for name, value in options.items() if callable(value)}
-        return cls(method, **matcher_class(method).learn(heads, **options).state(), **functions)
+        name, implied = resolved(method)
+        return cls._of(learned(name, heads, options | implied), None)
+
+    @classmethod
+    def load(cls, path: FilePath, **options: Any) -> "Recognizer":
+        """A file holds no code, so an embedding's ``function`` has to be given again.
+
+        Another function is refused. ``file`` says where a user's network has moved to.
+        """
+        return cls._of(*saved.load(path, options))
+
+    def save(self, path: FilePath) -> None:
+        """Write the method, what it has learned and any chosen threshold to an ``.npz`` file."""
+        saved.save(path, self._method, self._chosen_threshold)
 
     def __repr__(self) -> str:
-        return f"Recognizer({self.method!r}, threshold={self.threshold:.4g})"
+        threshold = "None" if self.threshold is None else f"{self.threshold:.4g}"
+        return f"Recognizer({self.method!r}, threshold={threshold})"
 
     @property
-    def threshold(self) -> float:
-        """The lowest score that earns a name. It can be set."""
-        return self.matcher.threshold if self.chosen_threshold is None else self.chosen_threshold
+    def method(self) -> str:
+        """The one in use, and never ``"default"``. A user's network goes by its file's name."""
+        if self._method.name == NETWORK:
+            return Path(self._method.state()["file"]).name
+        return self._method.name
+
+    @property
+    def threshold(self) -> float | None:
+        """The lowest score that earns a name. It can be set, and a user's embedding needs that."""
+        chosen = self._chosen_threshold
+        return self._method.rule.threshold if chosen is None else chosen
 
     @threshold.setter
     def threshold(self, value: float) -> None:
-        self.chosen_threshold = real_number(value, "threshold")
+        self._chosen_threshold = real_number(value, "threshold")
 
-    @cached_property
+    @property
     def key(self) -> str:
-        """Equal for two recognisers only if they make the same templates."""
-        digest = hashlib.sha256(f"{self.method} {self.matcher.revision}".encode())
-        for name, value in sorted(self.matcher.state().items()):
-            array = np.asarray(value)
-            digest.update(f"{name} {array.dtype} {array.shape}".encode() + array.tobytes())
-        return digest.hexdigest()[:32]
+        """Equal for two recognisers only if they give the same scores."""
+        return self._method.key
 
     def faces(self, image: ImageSource, landmarks: ArrayLike | None = None) -> list[Face]:
         """Every face, largest first. 4, 5, 68 or 468 ``landmarks`` replace the detector."""
@@ -96,55 +101,104 @@ class Recognizer:
             return image
         return chosen_face(faces_in(image, landmarks), index)
 
-    def stored_template(self, jpeg: bytes, landmarks: bytes) -> Array:
-        """From a head as a gallery stores it, so that re-indexing gives what enrolling gave."""
-        return self.matcher.template(HeadCrop.decode(jpeg, landmarks))
+    def embed(
+        self,
+        image: ImageSource | Face,
+        landmarks: ArrayLike | None = None,
+        *,
+        face: int | None = None,
+    ) -> Array:
+        """A face's float32 unit vector. Those of one method are compared by their dot product.
 
-    def by_person(self, scores: Array, owners: Array, photos: Array | None = None) -> Array:
-        """One raw score per person, from one per template. ``owners`` numbers the people from 0.
-
-        ``photos`` says how many each person has, if not all of them were scored.
+        Raises `ModelError` if the method has no network, as when the default is ``"edges"``.
         """
-        photos = np.bincount(owners) if photos is None else photos
-        best = np.full(len(photos), -np.inf)
-        np.maximum.at(best, owners, scores.astype(np.float64))
-        return best - rivals.photo_allowance(photos) if self._standard_scores else best
+        if self._method.name not in _WITH_VECTORS:
+            raise ModelError(f"the method {self.method!r} makes no vectors: use 'sface'")
+        features: Any = self._method.extractor.extract([self.face(image, landmarks, face).head])[0]
+        return features.vector.copy()
 
-    def against_rivals(self, scores: Array) -> Array:
-        """What the threshold judges, from a probe's `by_person` scores."""
-        return rivals.against_rivals(scores) if self._standard_scores else scores
+    def verify(
+        self,
+        first: ImageSource | Face,
+        second: ImageSource | Face,
+        *,
+        first_face: int | None = None,
+        second_face: int | None = None,
+    ) -> Verification:
+        """Compare two photos of one face each, or two results of `faces`, in either order.
 
-    @property
-    def sure_score(self) -> float:
-        """No stranger scores this much. Infinite if the method's scores have no known scale."""
-        return _SURE_SCORE if self._standard_scores else math.inf
-
-    def doubt(self, score: float, *faces: Face, threshold: float | None = None) -> str | None:
-        """Why this score does not show that faces are one person; ``None`` if it does."""
-        flaw = next(filter(None, (face.flaw for face in faces)), None)
-        enough = score >= (self.threshold if threshold is None else threshold)
-        return flaw or (None if enough else "the score is below the threshold")
-
-    def verify(self, first: ImageSource | Face, second: ImageSource | Face) -> Verification:
-        """Compare two photos of one face each, or two results of `faces`, in either order."""
+        ``first_face`` and ``second_face`` choose among a photo's faces: 0 is the largest.
+        """
+        threshold = self._required(self.threshold)
+        faces = self.face(first, index=first_face), self.face(second, index=second_face)
         # The more frontal face plays the enrolled one, as the threshold assumes.
-        known, probe = sorted(map(self.face, (first, second)), key=lambda face: abs(face.yaw))
-        score = float(self.matcher.scores(probe.head, self.matcher.template(known.head)[None])[0])
-        reason = self.doubt(score, known, probe)
-        return Verification(reason is None, score, self.threshold, reason)
+        known, probe = sorted(faces, key=lambda face: abs(face.yaw))
+        made = [each.extract([known.head])[0].template for each in self._method.extractors]
+        owners, handicaps = np.zeros(1, np.intp), np.zeros(1, np.float32)
+        alone = Enrolled([""], owners, handicaps, made[0][None], lambda _: {0: made[-1]})
+        (found,) = self._identify([probe], alone, 1, threshold)
+        if not found.candidates:
+            raise FaceError(found.reason)
+        reason = known.flaw or found.reason
+        return Verification(
+            reason is None, found.candidates[0].score, threshold, reason, self.method
+        )
 
-    def save(self, path: FilePath) -> None:
-        """Write the method, what it has learned and any chosen threshold to an ``.npz`` file."""
-        arrays = {_STATE + name: value for name, value in self.matcher.state().items()}
-        arrays |= {"method": self.method, "revision": self.matcher.revision}
-        if self.chosen_threshold is not None:
-            arrays["threshold"] = self.chosen_threshold
-        save_archive(path, _KIND, _FORMAT_VERSION, arrays)
+    def _identify(
+        self, faces: Sequence[Face], enrolled: Enrolled, top: int, threshold: float
+    ) -> list[Identification]:
+        """The faces of one photo."""
+        matches = [self._match(face, enrolled, top) for face in faces]
+        reasons = rejection_reasons(matches, threshold, self._method.rule.sure_score)
+        return [
+            Identification(
+                None if reason else match.candidates[0].name,
+                reason,
+                match.candidates[:top],
+                face.box,
+                face.yaw,
+                self.method,
+            )
+            for face, match, reason in zip(faces, matches, reasons, strict=True)
+        ]
+
+    def _match(self, face: Face, enrolled: Enrolled, top: int) -> Match:
+        """Features, an exact scan, re-ranking by the edge field, and normalisation."""
+        if not enrolled.names:
+            return Match([], None, "the gallery is empty")
+        try:
+            (probe,) = self._method.extractor.extract([face.head])
+        except FaceError as error:
+            return Match([], None, str(error))
+        scores = self._method.extractor.compare(probe, enrolled.templates)
+        return self._ranked(face, scores, enrolled, top, len(enrolled.names))
+
+    def _ranked(
+        self, face: Face, scores: Array, enrolled: Enrolled, top: int, people: int
+    ) -> Match:
+        rule, reranker = self._method.rule, self._method.reranker
+        rows, best = best_per_person(
+            scores, enrolled.owners, enrolled.handicaps, max(top, SHORTLIST)
+        )
+        edge_scores = np.zeros(len(rows))
+        if reranker and (found := enrolled.edge_templates(rows[rule.reranked(best)].tolist())):
+            places = [place for place, row in enumerate(rows.tolist()) if row in found]
+            templates = np.array([found[row] for row in rows[places].tolist()])
+            edge_scores[places] = reranker.compare(reranker.extract([face.head])[0], templates)
+        ranking = rule.rank(best, edge_scores, people)
+        names = [enrolled.names[owner] for owner in enrolled.owners[rows[ranking.order]].tolist()]
+        return Match(list(map(Candidate, names, ranking.scores.tolist())), ranking, face.flaw)
+
+    def _required(self, threshold: float | None) -> float:
+        if threshold is None:
+            raise ValueError(
+                f"{self.method} has no threshold, and names nobody without one: give a threshold "
+                "on its cosine, or calibrate the gallery"
+            )
+        return threshold
 
     @classmethod
-    def load(cls, path: FilePath, **options: Any) -> "Recognizer":
-        """A file holds no code, so an embedding's ``function`` has to be given again."""
-        with open_archive(path, _KIND, _FORMAT_VERSION) as arrays:
-            values: dict[str, Any] = {name: v if v.ndim else v.item() for name, v in arrays.items()}
-            state = {n.removeprefix(_STATE): v for n, v in values.items() if n.startswith(_STATE)}
-            return cls(str(values["method"]), threshold=values.get("threshold"), **state | options)
+    def _of(cls, method: Method, threshold: float | None) -> "Recognizer":
+        recognizer = cls.__new__(cls)
+        recognizer._method, recognizer._chosen_threshold = method, threshold
+        return recognizer

@@ -1,0 +1,34 @@
+"""``crosspose models``"""
+
+from importlib.resources import files
+from typing import Annotated
+
+import typer
+
+from crosspose.cli.formats import Format, print_rows
+from crosspose.cli.options import FormatOption
+from crosspose.cli.terminal import print_table, start_networks
+from crosspose.networks.download import obtain
+from crosspose.networks.models import BUNDLED, SFACE
+
+
+def models(
+    download: Annotated[bool, typer.Option("--download", help="Fetch what is not here.")] = False,
+    output: FormatOption = Format.table,
+) -> None:
+    """Show each network's source and licence, and whether it is on this machine."""
+    if download:
+        from crosspose.networks import sface
+
+        obtain(SFACE)
+        start_networks()
+        sface.network()  # converts it now, and not at the first photo
+    weights, path = files("crosspose.landmarks") / "weights", SFACE.find()
+    header = "name", "source", "licence", "present", "path"
+    source = f"https://huggingface.co/{SFACE.repository}"
+    rows = [(SFACE.name, source, SFACE.licence, bool(path), path and str(path))]
+    rows += [(*model, True, str(weights)) for model in BUNDLED]
+    if output is Format.table:
+        print_table(header, [(*row[:3], "yes" if row[3] else "no", row[4] or "") for row in rows])
+    else:
+        print_rows(header, rows, output)

@@ -1,0 +1,1 @@
+"""A photo's faces: the head's crop, its 3D fit and the quality gate."""

@@ -1,0 +1,29 @@
+"""The quality gate: faces that are too poor to name, whatever they score."""
+
+from crosspose import _core
+from crosspose.faces.head_crop import WORST_FIT, HeadCrop
+from crosspose.imaging.reading import grey_levels
+from crosspose.imaging.warping import Photo, Window
+
+# A face of the supported 64 pixels has about 0.4 pixels to the millimetre.
+_LEAST_SCALE = 0.31
+_LEAST_SHARPNESS = 0.32  # a blur of about 2.5 millimetres; sharp photos have 0.45 to 0.75
+
+
+def rejection_reason(head: HeadCrop) -> str | None:
+    if head.fit.camera.scale < _LEAST_SCALE:
+        return "the face is too small"
+    if head.fit.error > WORST_FIT:
+        return "the landmarks do not fit a head"
+    if sharpness(head) < _LEAST_SHARPNESS:
+        return "the face is blurred or has no detail"
+    return None
+
+
+def sharpness(head: HeadCrop) -> float:
+    """The contrast of details of a few millimetres over that of details three times as large."""
+    camera = head.fit.camera
+    x, y = camera.project([[0, -5, 80]])[0]
+    window = Window(x, y, 120 * camera.scale)
+    grey = grey_levels(Photo(head.pixels).crop(window.photo_from_crop(60), (60, 60)))
+    return _core.band_contrast(grey, 0.6) / (_core.band_contrast(grey, 1.8) + 1e-4)

@@ -1,0 +1,1 @@
+"""Extractors: each turns heads into templates, and compares a probe with those."""

@@ -1,0 +1,1 @@
+"""The method ``edges``: the bundled matcher, which needs no download."""

@@ -1,0 +1,95 @@
+"""Shifted patches of the UV texture's edge field, as a standard score.
+
+docs/recognition.md explains each step.
+"""
+
+import math
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from crosspose._arrays import Array, finite
+from crosspose._files import bundled_arrays
+from crosspose.faces.head_crop import HeadCrop
+from crosspose.features.edges import comparison, coverings
+from crosspose.features.edges.field import PATTERNS_SHAPE, edge_field
+from crosspose.features.edges.uv_texture import UvTexture, uv_texture
+from crosspose.features.extractor import digest_of
+
+_FULL_EVIDENCE = 80  # patches; a mean over fewer, as on a profile, scatters more
+_MIRROR_HANDICAP = 1  # standard deviations, so that strangers gain next to nothing by a second try
+
+
+class EdgeFeatures:
+    """A face's edge field. Its template and each form of it as a probe are made at first need."""
+
+    def __init__(self, texture: UvTexture, patterns: Array) -> None:
+        self._field, self._visibility = edge_field(texture.grey), texture.visibility
+        self._patterns = patterns
+        self._probes: dict[tuple[int, bool], comparison.Probe] = {}
+        self.coverings = coverings.log_odds(texture)
+
+    @cached_property
+    def template(self) -> Array:
+        return comparison.template(self._field, self._visibility, self._patterns, self.coverings)
+
+    def probe(self, covered: int = 0, mirrored: bool = False) -> comparison.Probe:
+        if (covered, mirrored) not in self._probes:
+            seen = coverings.hidden(self._visibility, covered)
+            made = comparison.probe(self._field, seen, self._patterns, mirrored)
+            self._probes[covered, mirrored] = made
+        return self._probes[covered, mirrored]
+
+
+class EdgeExtractor:
+    """``impostor_model`` predicts a stranger's patch score, and its spread, from the covariates."""
+
+    template_type = comparison.TEMPLATE_TYPE
+
+    def __init__(
+        self, *, patterns: ArrayLike | None = None, impostor_model: ArrayLike | None = None
+    ) -> None:
+        given = {"patterns": patterns, "impostor_model": impostor_model}
+        bundled = bundled_arrays("features.edges", "edges.npz")
+        state: Any = {name: bundled[name] if v is None else v for name, v in given.items()}
+        self._patterns = finite(state["patterns"], "patterns", PATTERNS_SHAPE, np.float32)
+        self._impostor_model = finite(state["impostor_model"], "impostor_model", (2, 3))
+        if self._impostor_model[1, 0] <= 0:
+            raise ValueError("impostor_model must give a positive spread")
+
+    @cached_property
+    def key(self) -> str:
+        return digest_of("edges", 2, {"patterns": self._patterns})
+
+    def state(self) -> dict[str, Any]:
+        return {"patterns": self._patterns, "impostor_model": self._impostor_model}
+
+    def extract(self, heads: Sequence[HeadCrop]) -> list[EdgeFeatures]:
+        return [EdgeFeatures(uv_texture(head), self._patterns) for head in heads]
+
+    def compare(self, probe: EdgeFeatures, templates: Array) -> Array:
+        """What covers both faces of a pair is left out of its score."""
+        covered = coverings.shared(probe.coverings, templates["coverings"])
+        scores = np.empty(len(templates), np.float32)
+        commonest = int(np.bincount(covered, minlength=1).argmax())
+        scores[:] = self._scores(probe.probe(commonest), templates)  # picking rows would copy them
+        for parts in set(covered.tolist()) - {commonest}:
+            rows = covered == parts
+            scores[rows] = self._scores(probe.probe(parts), templates[rows])
+        # Selfie cameras mirror. Faces are half symmetric, so a mirrored match already scores some.
+        hopeful = scores > _MIRROR_HANDICAP
+        for parts in set(covered[hopeful].tolist()):
+            rows = hopeful & (covered == parts)
+            mirrored = self._scores(probe.probe(parts, mirrored=True), templates[rows])
+            scores[rows] = np.maximum(scores[rows], mirrored - _MIRROR_HANDICAP)
+        return scores
+
+    def _scores(self, probe: comparison.Probe, templates: Array) -> Array:
+        """In standard deviations above what a stranger would score with the same covariates."""
+        found = comparison.compare(probe, templates)
+        mean, spread = self._impostor_model @ found.covariates.T
+        evidence = math.sqrt(min(found.patches / _FULL_EVIDENCE, 1))
+        return evidence * (found.scores - mean) / np.maximum(spread, self._impostor_model[1, 0])

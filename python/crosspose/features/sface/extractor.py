@@ -1,0 +1,101 @@
+"""SFace's vector of a face, from two passes of the network or, if the face is turned, three."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from crosspose import _core
+from crosspose._arrays import Array, finite
+from crosspose.faces.head_crop import HeadCrop
+from crosspose.features.extractor import digest_of, floats
+from crosspose.features.sface import heads
+from crosspose.imaging.warping import Photo, transform_points
+from crosspose.landmarks import alignment
+from crosspose.networks import sface
+from crosspose.networks.models import SFACE
+
+VECTOR_LENGTH = 128
+COVARIATES = "turn", "glasses", "sunglasses", "mask"
+_TURNED = 30  # degrees of yaw, from which the network's own landmarks beat the fit's
+_FRONTAL_WIDTH = 0.79  # of the five points, over their height
+# The network sees a full profile best a little larger, leaning back and moved back (chosen on CFP).
+_PROFILE_ZOOM, _PROFILE_LEAN, _PROFILE_SHIFT = 0.04, 0.07, 2  # a logarithm, radians and pixels
+
+
+class SfaceFeatures(NamedTuple):
+    """``template`` is the unit vector, and then the `COVARIATES`, each from 0 to 1."""
+
+    template: Array
+
+    @property
+    def vector(self) -> Array:
+        return self.template[:VECTOR_LENGTH]
+
+
+class SfaceExtractor:
+    """Scores are cosines, less what strangers gain by sharing a pose or a covering.
+
+    ``shared_gains`` has that for each covariate, where both faces have it in full. Its last entry
+    is what they gain if either one is turned.
+    """
+
+    template_type = floats(VECTOR_LENGTH + len(COVARIATES))
+    key = digest_of("sface", 1, {"network": SFACE.sha256})
+
+    def __init__(self, shared_gains: ArrayLike) -> None:
+        self._gains = finite(shared_gains, "shared_gains", (len(COVARIATES) + 1,), np.float32)
+
+    def state(self) -> dict[str, Any]:
+        return {"shared_gains": self._gains}
+
+    def extract(self, heads: Sequence[HeadCrop]) -> list[SfaceFeatures]:
+        return list(map(_features, heads))
+
+    def compare(self, probe: SfaceFeatures, templates: Array) -> Array:
+        covariates, either_turned = probe.template[VECTOR_LENGTH:], self._gains[-1]
+        gains = covariates * self._gains[:-1]
+        gains[0] += either_turned
+        scores = _core.inner_products(np.concatenate([probe.vector, -gains]), templates)
+        scores -= either_turned * covariates[0]
+        return scores
+
+
+def _features(head: HeadCrop) -> SfaceFeatures:
+    pixels, points = head.pixels, head.five_points
+    if head.fit.camera.yaw < 0:  # the landmark layer knows faces that look to the right
+        pixels, points = pixels[:, ::-1], alignment.mirrored(points, pixels.shape[1])
+    photo = Photo(pixels)
+    crop, matrix = _aligned(photo, points)
+    total, feature_map = sface.run(crop)
+    covered = heads.coverings(feature_map)
+    if abs(head.fit.camera.yaw) > _TURNED:
+        crop, matrix = _aligned(photo, transform_points(matrix, heads.landmarks(feature_map)))
+        vector, feature_map = sface.run(crop)
+        total += vector
+        points = transform_points(matrix, heads.landmarks(feature_map))
+        crop, _ = _aligned(photo, points)
+    # A well aligned crop gives a longer vector, so a plain sum trusts it more.
+    total += sface.run(np.ascontiguousarray(crop[:, ::-1]))[0]
+    parts = total / np.linalg.norm(total), [_turn(points)], covered
+    return SfaceFeatures(np.concatenate(parts, dtype="<f4"))
+
+
+def _aligned(photo: Photo, points: Array) -> tuple[Array, Array]:
+    turn, middle = _turn(points), alignment.TEMPLATE.mean(axis=0)
+    moved = (
+        (alignment.TEMPLATE - middle)
+        @ [1, 1j]
+        * np.exp(turn * (_PROFILE_ZOOM - 1j * _PROFILE_LEAN))
+    )
+    template = np.column_stack([moved.real - turn * _PROFILE_SHIFT, moved.imag]) + middle
+    return alignment.aligned(photo, points, template)
+
+
+def _turn(points: Array) -> float:
+    """1 less the cosine of the yaw, by how narrow the eyes and mouth look."""
+    left_eye, right_eye, _, left_corner, right_corner = points @ [1, 1j]
+    across = right_eye - left_eye + right_corner - left_corner
+    down = left_corner + right_corner - left_eye - right_eye
+    return float(np.clip(1 + (across / (down or 1)).imag / _FRONTAL_WIDTH, 0, 1))

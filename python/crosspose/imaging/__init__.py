@@ -1,0 +1,1 @@
+"""Reading, warping and filtering pictures."""

@@ -1,0 +1,55 @@
+"""Runs a LiteRT network on uint8 windows, from any number of threads."""
+
+import numpy as np
+from ai_edge_litert.interpreter import Interpreter
+
+from crosspose import _core
+from crosspose._arrays import Array
+
+
+class LiteRtNetwork:
+    """The network in ``content``, for one window at a time of this ``shape``, or of its own."""
+
+    def __init__(self, content: bytes, shape: tuple[int, ...] | None = None) -> None:
+        self._content, self._shape = content, shape
+        # An interpreter serves one thread at a time; list.pop and list.append are atomic.
+        self._idle = [first := self._load()]
+        self._source, self._results = first.get_input_details()[0], first.get_output_details()
+        self.shape = tuple(self._source["shape"][1:].tolist())
+
+    def run(self, window: Array, levels: Array) -> list[Array]:
+        """The outputs for a window, each of whose bytes stands for one of 256 float32 levels."""
+        try:
+            interpreter = self._idle.pop()
+        except IndexError:
+            interpreter = self._load()
+        index, dtype = self._source["index"], self._source["dtype"]
+        if dtype is np.float32:
+            _core.map_levels(window, levels, interpreter.tensor(index)())
+        else:
+            interpreter.set_tensor(index, _quantized(levels, dtype, self._source)[window][None])
+        interpreter.invoke()
+        outputs = [_real(interpreter.get_tensor(each["index"])[0], each) for each in self._results]
+        self._idle.append(interpreter)
+        return outputs
+
+    def _load(self) -> Interpreter:
+        # One thread: LiteRT's own pool would not survive a fork.
+        interpreter = Interpreter(model_content=self._content, num_threads=1)
+        source = interpreter.get_input_details()[0]
+        interpreter.resize_tensor_input(source["index"], (1, *(self._shape or source["shape"][1:])))
+        interpreter.allocate_tensors()
+        return interpreter
+
+
+def _quantized(levels: Array, dtype: type, tensor: dict[str, tuple[float, int]]) -> Array:
+    scale, zero = tensor["quantization"]
+    if not scale:
+        return levels.astype(dtype)
+    limits = np.iinfo(dtype)
+    return np.rint(levels / scale + zero).clip(limits.min, limits.max).astype(dtype)
+
+
+def _real(values: Array, tensor: dict[str, tuple[float, int]]) -> Array:
+    scale, zero = tensor["quantization"]
+    return (values.astype(np.float32) - zero) * scale if scale else values

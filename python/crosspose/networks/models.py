@@ -1,0 +1,64 @@
+"""The networks that crosspose uses: where each comes from, and where it is on this machine."""
+
+import hashlib
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from crosspose._files import read_bytes, user_cache
+
+
+@dataclass(frozen=True)
+class HubModel:
+    """A ``file`` of a Hugging Face ``repository``."""
+
+    name: str
+    repository: str
+    file: str
+    size: int
+    sha256: str
+    licence: str
+
+    def is_in(self, path: Path) -> bool:
+        """Whether the file at ``path`` has exactly the published bytes."""
+        try:
+            return hashlib.sha256(read_bytes(path, self.size)).hexdigest() == self.sha256
+        except (OSError, ValueError):
+            return False
+
+    def own_copies(self) -> list[Path]:
+        """In ``CROSSPOSE_MODELS``, or in a folder within it."""
+        if not (folder := os.environ.get("CROSSPOSE_MODELS")):
+            return []
+        root = Path(folder).expanduser()
+        return [*root.glob(self.file), *sorted(root.glob(f"*/{self.file}"))]
+
+    def downloaded_copies(self) -> Iterator[Path]:
+        """By the hub cache's documented layout: its client takes 0.3 s to import."""
+        folder = hub_cache() / f"models--{self.repository.replace('/', '--')}"
+        return folder.glob(f"snapshots/*/{self.file}")
+
+    def find(self) -> Path | None:
+        """A sound copy, without any download."""
+        return next(filter(self.is_in, [*self.own_copies(), *self.downloaded_copies()]), None)
+
+
+SFACE = HubModel(
+    "sface",
+    "opencv/face_recognition_sface",
+    "face_recognition_sface_2021dec_int8bq.onnx",
+    10_667_852,
+    "fb143eea07838aa532d1c95df5f69899974ea0140e1fba05e94204be13ed74ee",
+    "Apache-2.0",
+)
+# Those that the package carries: each one's name, source and licence.
+BUNDLED = [
+    (name, "Google's MediaPipe, bundled", "Apache-2.0") for name in ("blazeface", "facemesh")
+]
+
+
+def hub_cache() -> Path:
+    home = os.environ.get("HF_HOME") or user_cache() / "huggingface"
+    chosen = os.environ.get("HF_HUB_CACHE") or os.environ.get("HUGGINGFACE_HUB_CACHE")
+    return Path(os.path.expandvars(chosen or Path(home, "hub"))).expanduser()

@@ -1,0 +1,1 @@
+"""From raw scores to a decision: fusion, normalisation and thresholds. It sees only arrays."""
