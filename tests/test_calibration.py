@@ -3,11 +3,11 @@ import shutil
 
 import numpy as np
 import pytest
+from crosspose.gallery.calibration import Trial, calibrated
 from PIL import Image
 from scipy.stats import binom
 
 from crosspose import Gallery, Recognizer
-from crosspose.gallery.calibration import Trial, calibrated
 
 
 def trials(scores):

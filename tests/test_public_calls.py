@@ -25,9 +25,9 @@ import pytest
 from crosspose import Gallery, Recognizer, evaluation, morphable, runtime, subspace
 from crosspose.datasets import read_manifest
 from crosspose.images import encode_image
+from crosspose.imaging.warping import Photo
 from crosspose.landmarks import find_faces, write_pts
 from crosspose.matching import PatchMatcher
-from crosspose.imaging.warping import Photo
 from hostile import capped, layouts, spoiled
 
 pytest.importorskip("trimesh")

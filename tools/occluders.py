@@ -27,6 +27,7 @@ def occluded(
         width = max(round(_ENLARGED * camera.scale * millimetres), 1)
         draw.line(flat(points).ravel().tolist(), colour, width, "curve")
 
+    colour: tuple[int, ...]
     if kind == "mask":
         top = mesh[195, 1] + random.uniform(-4, 9) - 0.15 * abs(mesh[:, 0])
         covered = flat(mesh[mesh[:, 1] < top] * 1.03)

@@ -2,9 +2,12 @@
 
     python tools/rebuild_models.py head LONDON_FOLDER
     python tools/rebuild_models.py profile-fit
-    python tools/rebuild_models.py recognizer LONDON_FOLDER
+    python tools/rebuild_models.py edges LONDON_FOLDER
     python tools/rebuild_models.py albedos LONDON_FOLDER
     python tools/rebuild_models.py ab3dmm LONDON_FOLDER
+    python tools/rebuild_models.py coverings
+    python tools/rebuild_models.py sface-heads
+    python tools/fit_scoring.py DATA
 
 Needs an editable install, since each part learns on the one before. The head's shape
 comes from the anny wheel, which pip fetches.
@@ -20,17 +23,22 @@ from typing import Any
 
 import numpy as np
 
+import train_coverings
 import train_profile_fit
+import train_sface_heads
 from crosspose._arrays import Array
+from crosspose.faces.face import faces_in
+from crosspose.features.ab3dmm import DESCRIPTORS, teachable
+from crosspose.features.edges import learning
 from crosspose.illumination import METHODS
+from crosspose.imaging.warping import Photo
 from crosspose.landmarks import find_faces
 from crosspose.morphable import Fit, MorphableModel, build_albedo, fit
 from crosspose.morphable.albedo import learn_albedo
 from crosspose.morphable.model import save_bundled_albedos
-from crosspose.recognizer import Face, Recognizer
-from crosspose.features.ab3dmm import DESCRIPTORS, Ab3dmmMatcher
-from crosspose.faces.face import faces_in
-from crosspose.imaging.warping import Photo
+from crosspose.recognizer import Face
+from crosspose.recognizer.methods import build
+from crosspose.recognizer.training import pair_threshold
 from landmark_maps import landmark_maps
 from makehuman import shape_model
 
@@ -63,7 +71,7 @@ def fitted_photo(path: Path, model: MorphableModel) -> tuple[Array, Fit]:
 
 
 def rebuild_profile_fit() -> None:
-    np.savez_compressed(PACKAGE / "recognizer" / "profile_fit.npz", weights=train_profile_fit.train())
+    np.savez_compressed(PACKAGE / "faces" / "profile_fit.npz", weights=train_profile_fit.train())
 
 
 def rebuild_albedos(london: Path) -> None:
@@ -76,15 +84,26 @@ def rebuild_ab3dmm(london: Path) -> None:
     people = [[face.head for face in faces] for faces in faces_by_person(paths)]
     thresholds: dict[str, Any] = {}
     for normalizer, descriptor in itertools.product(METHODS, DESCRIPTORS):
-        matcher = Ab3dmmMatcher(normalizer=normalizer, descriptor=descriptor, learned_threshold=1)
-        thresholds[f"{normalizer}/{descriptor}"] = matcher.threshold_for(people)
-    np.savez_compressed(PACKAGE / "recognizer" / "ab3dmm.npz", **thresholds)
+        method = build("ab3dmm", {"normalizer": normalizer, "descriptor": descriptor})
+        thresholds[f"{normalizer}/{descriptor}"] = pair_threshold(method, teachable(people))
+    np.savez_compressed(PACKAGE / "features" / "ab3dmm.npz", **thresholds)
 
 
-def rebuild_recognizer(london: Path) -> None:
-    learned = dict(Recognizer.train(faces_by_person(london.glob("*/*.jpg"))).matcher.state())
+def rebuild_edges(london: Path) -> None:
+    people = faces_by_person(london.glob("*/*.jpg"))
+    learned = learning.learn([[face.head for face in faces] for faces in people])
     learned["patterns"] = learned["patterns"].astype(np.float16)  # without loss
-    np.savez_compressed(PACKAGE / "recognizer" / "default.npz", **learned)
+    np.savez_compressed(PACKAGE / "features" / "edges" / "edges.npz", **learned)
+
+
+def rebuild_coverings() -> None:
+    path = PACKAGE / "features" / "edges" / "coverings.npz"
+    np.savez_compressed(path, weights=train_coverings.train())
+
+
+def rebuild_sface_heads() -> None:
+    arrays: dict[str, Any] = train_sface_heads.train()
+    np.savez_compressed(PACKAGE / "features" / "sface" / "heads.npz", **arrays)
 
 
 if __name__ == "__main__":
@@ -93,9 +112,11 @@ if __name__ == "__main__":
     )
     parts = parser.add_subparsers(required=True)
     parts.add_parser("profile-fit").set_defaults(rebuild=rebuild_profile_fit)
+    parts.add_parser("coverings").set_defaults(rebuild=rebuild_coverings)
+    parts.add_parser("sface-heads").set_defaults(rebuild=rebuild_sface_heads)
     for name, rebuild in [
         ("head", rebuild_head),
-        ("recognizer", rebuild_recognizer),
+        ("edges", rebuild_edges),
         ("albedos", rebuild_albedos),
         ("ab3dmm", rebuild_ab3dmm),
     ]:

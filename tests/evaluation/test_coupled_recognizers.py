@@ -9,8 +9,8 @@ import pytest
 from crosspose import Recognizer
 from crosspose.datasets.layouts import MULTIPIE_CAMERAS
 from crosspose.evaluation import evaluate
-from crosspose.features.coupled_learning import _adjoining
 from crosspose.faces.views import in_view
+from crosspose.features.coupled_learning import _adjoining
 from crosspose.subspace import CoupledSpace, crop_face
 
 POSES = {"13_0": -30, "05_1": 0, "04_1": 30}

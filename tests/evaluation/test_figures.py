@@ -4,6 +4,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from crosspose.evaluation.scoring import Scores
 from scipy import stats
 from sklearn.metrics import roc_curve, top_k_accuracy_score
 
@@ -12,7 +13,6 @@ from crosspose.evaluation import Protocol, Result
 from crosspose.evaluation.folds import Fold
 from crosspose.evaluation.printed import printed_tables
 from crosspose.evaluation.rates import accept_rates, rate
-from crosspose.evaluation.scoring import Scores
 
 
 def result_of(matrix, truth, bar=np.inf):

@@ -4,11 +4,11 @@ from itertools import permutations
 
 import numpy as np
 
+from crosspose.imaging.warping import Photo
 from crosspose.landmarks import find_faces
 from crosspose.matching import nearest
 from crosspose.morphable import RenderedPerson
 from crosspose.subspace import CCA, BilinearModel, CoupledSpace, PLSRegression, crop_face
-from crosspose.imaging.warping import Photo
 
 LONDON_VIEWS = {
     "left_profile": -90,

@@ -61,7 +61,8 @@ def listed_pairs(
                 f"no folder above the photos has {protocol.own_pair_list}: give a pair list"
             )
     pairs = read_pairs(path, samples)
-    gallery, probes = (list(dict.fromkeys(pair[side] for pair in pairs)) for side in (0, 1))
+    gallery = list(dict.fromkeys(pair.first for pair in pairs))
+    probes = list(dict.fromkeys(pair.second for pair in pairs))
     _require_apart(tidy(others), gallery + probes)
     return Fold(tidy(others), gallery, probes), pairs
 

@@ -59,7 +59,7 @@ class CoupledExtractor:
         templates = np.zeros(len(heads), self.template_type)
         for template, (view, place) in zip(templates, map(self._coordinates, heads), strict=True):
             template["view"], template["place"][: place.size] = view, place[0]
-        return list(map(Template, templates))
+        return [Template(np.asarray(template)) for template in templates]
 
     def compare(self, probe: Template, templates: Array) -> Array:
         def latent(view: int, places: Array, pair: tuple[int, int] | None) -> Array:

@@ -10,10 +10,11 @@ from typing import Any
 import flatbuffers
 import numpy as np
 import onnx
-from ai_edge_litert import schema_py_generated as schema
+from ai_edge_litert import schema_py_generated
 
 from crosspose._arrays import Array
 
+schema: Any = schema_py_generated  # its annotations allow None for every list
 _SIDE = 112
 _MAPPED_LAYER = 18  # landmarks are found best here: earlier layers know less, and later ones blur
 _OPERATOR = schema.BuiltinOperator

@@ -26,6 +26,7 @@ _PARTS = 4  # each is held out in turn
 _FEWEST_HELD_OUT, _FEWEST_PEOPLE, _MOST_PEOPLE = 2 * _PARTS, 12, 200
 # Of strangers' photos: for normalised scores, and for raw ones. Then of strangers' pairs.
 _NORMALISED_RATE, _RAW_RATE, _PAIR_RATE = 0.005, 0.01, 0.001
+_NORMAL_GROWTH = 1 / 3  # the steepest that the best of normal scores rises with their count's log
 
 Impostors = tuple[Array, Array]  # each photo's falling scores with other people, and edge scores
 
@@ -88,13 +89,13 @@ def pair_threshold(method: Method, people: People) -> float:
 def standard_rule(moments: Moments, fusion: float) -> ScoringRule:
     """For an embedding: its standard score and ``fusion`` times the edge score, at unit variance.
 
-    Its scores grow with the gallery as the default network's do.
+    Its cohort and further photos count as they do for `sface`.
     """
     length, like = math.hypot(1, fusion), ScoringRule.from_arrays(fitted("sface")).normalization
     return ScoringRule(
         moments=Moments(moments.mean, moments.deviation * length),
         fusion=Fusion(fusion / length, -math.inf, SHORTLIST, -math.inf) if fusion else None,
-        normalization=like and like._replace(offset=0),
+        normalization=like and like._replace(offset=0, growth=_NORMAL_GROWTH, caution=0),
     )
 
 

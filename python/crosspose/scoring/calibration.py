@@ -4,11 +4,12 @@ import math
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
+from statistics import NormalDist
 from typing import NamedTuple
 
 import numpy as np
 
-from crosspose.scoring.normalization import Normalization, expected_score, normal_growth
+from crosspose.scoring.normalization import Normalization, expected_score
 from crosspose.scoring.thresholds import RISK, threshold_for
 
 _LEAST_PEOPLE = 10  # one person's photos are not independent trials
@@ -58,7 +59,9 @@ class Growth(NamedTuple):
 
     def rise(self, size: int, normalization: Normalization | None) -> float:
         """Of the threshold at another size, beyond what the scores already allow for."""
-        rise = self.spread * (normal_growth(size, self.rate) - normal_growth(self.size, self.rate))
+        rise = self.spread * (
+            _normal_growth(size, self.rate) - _normal_growth(self.size, self.rate)
+        )
         if normalization:
             rise -= normalization.size_allowance(size) - normalization.size_allowance(self.size)
         return max(rise, 0)
@@ -92,3 +95,11 @@ def check_labels(trials: Sequence[Trial], threshold: float, sure: float) -> None
         raise ValueError(problem)
     if worst.as_stranger > sure:
         warnings.warn(problem, stacklevel=3)
+
+
+def _normal_growth(count: int, rate: float) -> float:
+    """How much higher than a single one's is the level that the best of ``count`` standard normal
+    scores passes at this ``rate``.
+    """
+    each = -math.expm1(math.log1p(-rate) / count)
+    return NormalDist().inv_cdf(rate) - NormalDist().inv_cdf(each)

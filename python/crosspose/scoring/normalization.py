@@ -14,8 +14,9 @@ import numpy as np
 from crosspose._arrays import Array
 
 COHORT = 16  # the people just below the best
-DESIGN_RATE = 0.01  # of strangers named
+LARGEST_MEASURED = 1500  # people
 _COHORT_PRIOR = 4  # people who score as expected, so that a small cohort has little say
+_SMALL_GALLERY = 20  # people
 _WIDEST_EXCESS = 2.5  # deviations; a twin or a second name says nothing of the photo
 
 
@@ -23,37 +24,35 @@ class Normalization(NamedTuple):
     """The weights of `terms`, and of the logarithm of a person's number of photos."""
 
     offset: float
-    normal_growth: float
-    log_growth: float
+    growth: float
+    caution: float
     cohort_weight: float
+    tail_growth: float
     photo_growth: float
 
     def allowance(self, scores: Array, people: int) -> Array:
         """What to take off each of a probe's falling ``(..., k)`` scores."""
-        return terms(scores, people) @ self[:4]
+        return terms(scores, people) @ self[:-1]
 
     def size_allowance(self, people: int) -> float:
         return float(self.allowance(np.zeros(1), people))
 
 
 def terms(scores: Array, people: int) -> Array:
-    """1; a normal and an exponential tail's growth; the cohort's excess over normal scores."""
+    """1; the logarithm of the size, up to `LARGEST_MEASURED`; the doubt that a small gallery leaves
+    about how alike its people are; the cohort's excess over normal scores; and the rest of the
+    logarithm, by which the best of more strangers rises if their scores' tail is exponential.
+    """
     cohort = scores[..., 1 : COHORT + 1]
     excess = (cohort - _expected_cohort(people)[: cohort.shape[-1]]).clip(
         -_WIDEST_EXCESS, _WIDEST_EXCESS
     )
-    values = np.empty((*scores.shape[:-1], 4))
-    values[..., :3] = 1, normal_growth(people, DESIGN_RATE), math.log(people)
+    doubt = _SMALL_GALLERY / (_SMALL_GALLERY + people)
+    values = np.empty((*scores.shape[:-1], 5))
+    measured = math.log(min(people, LARGEST_MEASURED))
+    values[...] = 1, measured, doubt, 0, math.log(people) - measured
     values[..., 3] = excess.sum(axis=-1) / (cohort.shape[-1] + _COHORT_PRIOR)
     return values
-
-
-def normal_growth(count: int, rate: float) -> float:
-    """How much higher than a single one's is the level that the best of ``count`` standard normal
-    scores passes at this ``rate``.
-    """
-    each = -math.expm1(math.log1p(-rate) / count)
-    return NormalDist().inv_cdf(rate) - NormalDist().inv_cdf(each)
 
 
 def expected_score(rank: int, count: int) -> float:

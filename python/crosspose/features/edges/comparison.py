@@ -31,7 +31,7 @@ class Probe(NamedTuple):
 
 class Comparison(NamedTuple):
     """``covariates`` has a row per template: 1, and how much the two faces share of the mean face
-    and of the other nuisance patterns. Strangers under one light or pose share much, and look alike.
+    and of the other patterns. Strangers under one light or pose share much, and look alike.
     ``patches`` is how many the probe shows, in effect.
     """
 

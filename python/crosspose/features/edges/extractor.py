@@ -20,6 +20,7 @@ from crosspose.features.edges.uv_texture import UvTexture, uv_texture
 from crosspose.features.extractor import digest_of
 
 _FULL_EVIDENCE = 80  # patches; a mean over fewer, as on a profile, scatters more
+_COVERED_TRUST = 0.8  # one end of a face varies less between people than the whole
 _MIRROR_HANDICAP = 1  # standard deviations, so that strangers gain next to nothing by a second try
 
 
@@ -75,21 +76,25 @@ class EdgeExtractor:
         covered = coverings.shared(probe.coverings, templates["coverings"])
         scores = np.empty(len(templates), np.float32)
         commonest = int(np.bincount(covered, minlength=1).argmax())
-        scores[:] = self._scores(probe.probe(commonest), templates)  # picking rows would copy them
+        scores[:] = self._scores(probe, commonest, templates)  # picking rows would copy them
         for parts in set(covered.tolist()) - {commonest}:
             rows = covered == parts
-            scores[rows] = self._scores(probe.probe(parts), templates[rows])
+            scores[rows] = self._scores(probe, parts, templates[rows])
         # Selfie cameras mirror. Faces are half symmetric, so a mirrored match already scores some.
         hopeful = scores > _MIRROR_HANDICAP
         for parts in set(covered[hopeful].tolist()):
             rows = hopeful & (covered == parts)
-            mirrored = self._scores(probe.probe(parts, mirrored=True), templates[rows])
+            mirrored = self._scores(probe, parts, templates[rows], mirrored=True)
             scores[rows] = np.maximum(scores[rows], mirrored - _MIRROR_HANDICAP)
         return scores
 
-    def _scores(self, probe: comparison.Probe, templates: Array) -> Array:
+    def _scores(
+        self, probe: EdgeFeatures, covered: int, templates: Array, mirrored: bool = False
+    ) -> Array:
         """In standard deviations above what a stranger would score with the same covariates."""
-        found = comparison.compare(probe, templates)
+        found = comparison.compare(probe.probe(covered, mirrored), templates)
         mean, spread = self._impostor_model @ found.covariates.T
-        evidence = math.sqrt(min(found.patches / _FULL_EVIDENCE, 1))
+        evidence = math.sqrt(min(found.patches / _FULL_EVIDENCE, 1)) * (
+            _COVERED_TRUST if covered else 1
+        )
         return evidence * (found.scores - mean) / np.maximum(spread, self._impostor_model[1, 0])

@@ -17,8 +17,11 @@ from crosspose.networks import sface
 from crosspose.networks.models import SFACE
 
 VECTOR_LENGTH = 128
-COVARIATES = "turn", "glasses", "sunglasses", "mask"
+COVARIATES = "turned", "profile", "glasses", "sunglasses", "mask", "rendered"
 _TURNED = 30  # degrees of yaw, from which the network's own landmarks beat the fit's
+# Where the covariates rise from 0 to 1: two with `_turn`, and three with a covering's probability.
+# Most faces then have all of one or none, so that it adds little noise to scores.
+_RAMPS = np.array([(0.1, 0.4), (0.5, 0.65), (0.03, 0.15), (0.1, 0.4), (0.1, 0.4)]).T
 _FRONTAL_WIDTH = 0.79  # of the five points, over their height
 # The network sees a full profile best a little larger, leaning back and moved back (chosen on CFP).
 _PROFILE_ZOOM, _PROFILE_LEAN, _PROFILE_SHIFT = 0.04, 0.07, 2  # a logarithm, radians and pixels
@@ -35,7 +38,7 @@ class SfaceFeatures(NamedTuple):
 
 
 class SfaceExtractor:
-    """Scores are cosines, less what strangers gain by sharing a pose or a covering.
+    """Scores are cosines, less what strangers gain by sharing a pose, a covering or a renderer.
 
     ``shared_gains`` has that for each covariate, where both faces have it in full. Its last entry
     is what they gain if either one is turned.
@@ -51,7 +54,7 @@ class SfaceExtractor:
         return {"shared_gains": self._gains}
 
     def extract(self, heads: Sequence[HeadCrop]) -> list[SfaceFeatures]:
-        return list(map(_features, heads))
+        return list(map(sface_features, heads))
 
     def compare(self, probe: SfaceFeatures, templates: Array) -> Array:
         covariates, either_turned = probe.template[VECTOR_LENGTH:], self._gains[-1]
@@ -62,7 +65,7 @@ class SfaceExtractor:
         return scores
 
 
-def _features(head: HeadCrop) -> SfaceFeatures:
+def sface_features(head: HeadCrop) -> SfaceFeatures:
     pixels, points = head.pixels, head.five_points
     if head.fit.camera.yaw < 0:  # the landmark layer knows faces that look to the right
         pixels, points = pixels[:, ::-1], alignment.mirrored(points, pixels.shape[1])
@@ -78,7 +81,13 @@ def _features(head: HeadCrop) -> SfaceFeatures:
         crop, _ = _aligned(photo, points)
     # A well aligned crop gives a longer vector, so a plain sum trusts it more.
     total += sface.run(np.ascontiguousarray(crop[:, ::-1]))[0]
-    parts = total / np.linalg.norm(total), [_turn(points)], covered
+    vector = total / np.linalg.norm(total)
+    amounts = np.array([_turn(points)] * 2 + covered.tolist())
+    parts = (
+        vector,
+        ((amounts - _RAMPS[0]) / (_RAMPS[1] - _RAMPS[0])).clip(0, 1),
+        [heads.rendered(vector)],
+    )
     return SfaceFeatures(np.concatenate(parts, dtype="<f4"))
 
 

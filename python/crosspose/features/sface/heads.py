@@ -13,6 +13,7 @@ from crosspose._files import bundled_arrays
 GRID = 14
 CELLS = 8.0 * np.indices((GRID, GRID))[::-1].reshape(2, -1).T  # their centres in the crop
 NEIGHBOURS = list(np.ndindex(3, 3))
+_RENDERED_COSINES = 0.33, 0.43  # with their mean vector: real faces stay under, and they lie over
 
 
 def landmarks(feature_map: Array) -> Array:
@@ -36,6 +37,12 @@ def coverings(feature_map: Array) -> Array:
     weights = _weights()["coverings"]
     logits = pooled(feature_map) @ weights[:-1] + weights[-1]
     return 1 / (1 + np.exp(-logits.clip(-30, 30)))
+
+
+def rendered(vector: Array) -> float:
+    """The part of a unit vector that all rendered people share; 0 for nearly any real one."""
+    cosine = float(vector @ _weights()["rendered"])
+    return cosine * float(np.interp(cosine, _RENDERED_COSINES, [0, 1]))
 
 
 def pooled(feature_map: Array) -> Array:

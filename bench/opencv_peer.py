@@ -1,0 +1,61 @@
+"""OpenCV's YuNet and SFace, as its users run them. The files are in DATA/models/opencv."""
+
+import math
+from functools import cache
+from tempfile import NamedTemporaryFile
+
+import cv2
+import numpy as np
+import onnx
+
+THRESHOLD = 0.363  # OpenCV's own, on the cosine
+_TIGHT_SIDE, _TIGHT_MARGIN = 224, 56  # pixels
+_LEAST_SCORE = 0.5  # its default of 0.9 would miss many profiles
+
+
+@cache
+def _models(folder):
+    cv2.setNumThreads(1)
+    cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_ERROR)
+    yunet = str(folder / "face_detection_yunet_2023mar_int8bq.onnx")
+    sface = onnx.load(folder / "face_recognition_sface_2021dec_int8bq.onnx")
+    del sface.graph.input[1:]  # stale ones, which OpenCV refuses
+    with NamedTemporaryFile(suffix=".onnx") as file:
+        onnx.save(sface, file.name)
+        recognizer = cv2.FaceRecognizerSF.create(file.name, "")
+    return cv2.FaceDetectorYN.create(yunet, "", (320, 320), _LEAST_SCORE), recognizer
+
+
+def embedding(folder, pixels, *, tight=False, middle=False):
+    """Of an RGB photo's largest face, or its ``middle`` one. A ``tight`` crop is padded first."""
+    image = np.ascontiguousarray(pixels[..., ::-1])
+    if tight:
+        zoom = _TIGHT_SIDE / max(image.shape[:2])
+        kind = cv2.INTER_AREA if zoom < 1 else cv2.INTER_LINEAR
+        image = cv2.resize(image, None, fx=zoom, fy=zoom, interpolation=kind)
+        image = cv2.copyMakeBorder(image, *[_TIGHT_MARGIN] * 4, cv2.BORDER_CONSTANT)
+    return _describe(folder, image, 1, middle)
+
+
+def embedding_of_file(folder, path):
+    """Shrunk until a face of 32 pixels, or of a sixtieth of the longer side, has 16."""
+    image = cv2.imread(str(path))
+    return _describe(folder, image, 16 / max(32, max(image.shape) / 60), middle=False)
+
+
+def _describe(folder, image, zoom, middle):
+    detector, recognizer = _models(folder)
+    small = (
+        image
+        if zoom == 1
+        else cv2.resize(image, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_AREA)
+    )
+    detector.setInputSize(small.shape[1::-1])
+    if (faces := detector.detect(small)[1]) is None:
+        return None
+    if middle:
+        face = min(faces, key=lambda box: math.dist(2 * box[:2] + box[2:4], small.shape[1::-1]))
+    else:
+        face = max(faces, key=lambda box: box[2] * box[3])
+    vector = recognizer.feature(recognizer.alignCrop(image, face / zoom))[0]
+    return vector / np.linalg.norm(vector)
