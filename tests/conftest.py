@@ -6,7 +6,62 @@ from pathlib import Path
 
 import pytest
 
+from crosspose import Recognizer
+from crosspose._batches import threaded_map
+from crosspose.faces.face import faces_in
 from crosspose.morphable import RenderedPerson
+from crosspose.networks import sface
+
+NOTICE = "crosspose: using the weaker method 'edges'"
+
+
+@pytest.fixture(scope="session", autouse=True)
+def no_download(tmp_path_factory):
+    """The default is `edges` unless a test asks for the `network`, whatever this machine has."""
+    with pytest.MonkeyPatch.context() as patch:
+        for name in "CROSSPOSE_MODELS", "HF_HOME", "HF_HUB_CACHE", "HUGGINGFACE_HUB_CACHE":
+            patch.delenv(name, raising=False)
+        patch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("user-cache")))
+        patch.setenv("HF_HUB_OFFLINE", "1")
+        patch.setenv("ORT_DISABLE_TELEMETRY", "1")
+        yield
+
+
+@pytest.fixture(scope="session")
+def models(shared):
+    return shared / "data" / "models" / "opencv"
+
+
+@pytest.fixture
+def network(models, monkeypatch):
+    """Makes `sface` the default, in commands too."""
+    monkeypatch.setenv("CROSSPOSE_MODELS", str(models))
+
+
+@pytest.fixture(scope="session")
+def recognizers(models):
+    """Both methods that the default can be."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("CROSSPOSE_MODELS", str(models))
+        sface.network()
+        return {method: Recognizer(method) for method in ("sface", "edges")}
+
+
+@pytest.fixture(params=["sface", "edges"])
+def recognizer(recognizers, request):
+    return recognizers[request.param]
+
+
+@pytest.fixture(scope="session")
+def london(shared):
+    """A function of a view that gives each person's face in it, once."""
+
+    @cache
+    def faces(view):
+        paths = sorted((shared / "data" / "london" / view).glob("*.jpg"))
+        return [found[0] for found in threaded_map(faces_in, paths)]
+
+    return faces
 
 
 @pytest.fixture(scope="session")
@@ -37,13 +92,19 @@ def photo_of():
 
 @pytest.fixture(scope="session")
 def command():
-    """Runs `crosspose` with arguments, and checks its exit status and that nothing crashed."""
+    """Runs `crosspose` with arguments, and checks its exit status and that nothing crashed.
+
+    The lines that say why `edges` is in use move from `stderr` to `notices`.
+    """
 
     def run(*arguments, status=0, cwd=None):
         line = [sys.executable, "-m", "crosspose", *map(str, arguments)]
         done = subprocess.run(line, cwd=cwd, capture_output=True, encoding="utf-8")
         assert "Traceback" not in done.stderr, done.stderr
         assert done.returncode == status, done.stderr
+        lines = done.stderr.splitlines(keepends=True)
+        done.notices = [line for line in lines if line.startswith(NOTICE)]
+        done.stderr = "".join(line for line in lines if line not in done.notices)
         return done
 
     return run

@@ -6,10 +6,10 @@ from pathlib import Path
 
 SOURCE = Path(__file__).parents[1] / "python"
 # From the bottom up. Any part that is not named here is a stage, below them all.
-UPPER = ["recognizer", "gallery", "evaluation", "cli", "__main__"]
+LAYERS = ["faces", "features scoring", "recognizer", "gallery", "evaluation", "cli", "__main__"]
 
 
-def modules(statements=ast.walk):
+def modules():
     """Each module of the package, with those that it imports."""
     paths = {
         ".".join(path.relative_to(SOURCE).with_suffix("").parts).removesuffix(".__init__"): path
@@ -17,7 +17,7 @@ def modules(statements=ast.walk):
     }
     graph = {name: set() for name in paths}
     for name, path in paths.items():
-        for node in statements(ast.parse(path.read_bytes())):
+        for node in ast.walk(ast.parse(path.read_bytes())):
             if isinstance(node, ast.Import):
                 graph[name] |= {alias.name for alias in node.names}
             elif isinstance(node, ast.ImportFrom):
@@ -29,7 +29,7 @@ def modules(statements=ast.walk):
 
 def height(module):
     part = module.split(".")[1]
-    return UPPER.index(part) if part in UPPER else -1
+    return next((n for n, layer in enumerate(LAYERS) if part in layer.split()), -1)
 
 
 def test_no_part_imports_one_above_it():
@@ -38,6 +38,13 @@ def test_no_part_imports_one_above_it():
     assert [(name, other) for name, other in pairs if height(other) > height(name)] == []
 
 
-def test_no_imports_at_the_top_of_a_file_run_in_a_circle():
-    graph = modules(lambda tree: tree.body)
+def test_scoring_sees_only_arrays():
+    scoring = [
+        imported for name, imported in modules().items() if name.startswith("crosspose.scoring")
+    ]
+    assert {name.split(".")[1] for name in set().union(*scoring)} == {"scoring", "_arrays"}
+
+
+def test_no_imports_run_in_a_circle_even_inside_functions():
+    graph = modules()
     assert sorted(TopologicalSorter(graph).static_order()) == sorted(graph)

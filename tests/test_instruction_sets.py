@@ -11,11 +11,12 @@ from crosspose import runtime
 
 SETS = ["baseline", "avx2", "avx512"]
 KERNEL_TESTS = [
-    "test_default_kernels.py",
+    "features/test_edge_kernels.py",
+    "scoring/test_search.py",
     "test_descriptors.py",
-    "test_filters.py",
+    "imaging/test_filters.py",
     "test_matching.py",
-    "test_rasterizer.py",
+    "morphable/test_rasterizer.py",
 ]
 
 

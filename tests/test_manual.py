@@ -69,8 +69,15 @@ def files(tmp_path_factory):
     return folder
 
 
-@pytest.mark.parametrize("page", list(filter(program_of, PAGES)), ids=name_of)
-def test_examples_run(page, files, tmp_path):
+@pytest.mark.parametrize(
+    ("page", "method"),
+    [(page, "edges") for page in filter(program_of, PAGES)]
+    + [(ROOT / page, "sface") for page in ("README.md", "docs/recognition.md")],
+    ids=lambda value: getattr(value, "name", value),
+)
+def test_examples_run(page, files, tmp_path, request, method):
+    if method == "sface":
+        request.getfixturevalue("network")
     folder = shutil.copytree(files, tmp_path / "work")
     script = tmp_path / f"{page.stem}_page.py"
     script.write_text(program_of(page), encoding="utf-8")

@@ -40,12 +40,9 @@ SLOW = {"build_albedo", "build_model", "import_model", "register", "write_report
 UNCHECKED = {
     "Detection.window",
     "LandmarkMap.blend",
-    "Recognizer.against_rivals",
-    "Recognizer.by_person",
-    "Recognizer.doubt",
     "grey_levels",
 }
-NOT_CALLED = {"Matcher", "Result", "Where"}  # an interface, what `evaluate` makes, and an alias
+NOT_CALLED = {"PairResult", "Result", "Where"}  # what `evaluate` makes, and an alias
 MAY_BE_INFINITE = {"depth", "distance", "threshold"}
 
 
@@ -63,7 +60,7 @@ def public_calls():
                 yield name, item
             for member, value in inspect.getmembers(item, inspect.isroutine):
                 own = str(getattr(value, "__module__", "")).startswith("crosspose")
-                if own and not member.startswith("_") and name != "Matcher":
+                if own and not member.startswith("_"):
                     yield f"{name}.{member}", value
 
 
@@ -97,11 +94,15 @@ def sound(tmp_path_factory, photo_of):
     gallery.enroll("Ada", face)
     views, labels = list(normal(size=(3, 12, 4))), np.arange(12) % 3
     result = evaluation.evaluate("custom", manifest, recognizer)
+    (folder / "pairs.csv").write_text("first,second\n0.jpg,2.jpg\n1.jpg,3.jpg\n0.jpg,1.jpg\n")
+    paired = evaluation.evaluate(
+        evaluation.Protocol(pair_list=folder / "pairs.csv"), manifest, "nc"
+    )
     summary, matcher = evaluation.summarize(result), PatchMatcher((24, 24, 2))
     field, poses = normal(size=matcher.shape), np.array([-15.0, 0, 15])
     objects = [
         *(person, camera, head.albedo, head.landmarks[5], face.head, recognizer, gallery, matcher),
-        *(result, summary, evaluation.Protocol(), read_manifest(manifest)[0]),
+        *(result, paired, summary, evaluation.Protocol(), read_manifest(manifest)[0]),
         find_faces(image)[0].detection,
         morphable.Mesh(corners, triangles),
         morphable.rasterize(corners, triangles, small, (12, 12)),
@@ -143,7 +144,7 @@ def sound(tmp_path_factory, photo_of):
         "HeadCrop.decode": {"landmarks": stored},
         "LandmarkMap.blend": {"values": head.mean},
         "MorphableModel.normalized_albedo": {"self": head},
-        "Recognizer.stored_template": {"landmarks": stored},
+        "Recognizer.embed": {"self": Recognizer("embedding", function=np.ravel), "image": face},
         "Recognizer.train": {"people": [[face], [face]], "refused": "people"},
         "Recognizer.verify": {"first": face, "second": face},
         "PatchMatcher.scores": {"probe": field, "weights": np.ones(matcher.patches)},
@@ -180,7 +181,7 @@ def sound(tmp_path_factory, photo_of):
         **{"down": np.ones(3), "across": np.ones(3), "sigma": 1.5, "count": 5, "yaw": 10},
         **{"vertices": corners, "points": corners, "attributes": corners, "uv": uv, "fit": fit},
         **{"camera": small, "shape": (12, 12), "normalizer": "ssr", "seed": 1, "margin": 1.5},
-        **{"scores": np.arange(3.0), "owners": np.arange(3), "score": 1.0, "name": "Ada"},
+        **{"name": "Ada"},
         **{"path": folder / "new", "source": folder, "folder": folder, "data": manifest},
         **{"protocol": "custom", "method": "nc", "result": result, "summaries": [summary]},
         **{"samples": read_manifest(manifest), "column": "pose", "where": {}, "function": np.ravel},

@@ -5,14 +5,15 @@ The gallery and the model show rendered people.
 
 import shutil
 import sqlite3
+import warnings
 from contextlib import closing
 from pathlib import Path
 
 import numpy as np
 import pytest
+from PIL import Image
 
 from crosspose import Gallery, Recognizer
-from crosspose.gallery import index
 from crosspose.morphable import Camera, MorphableModel, fit
 
 FORMATS = Path(__file__).parent / "formats"
@@ -31,31 +32,66 @@ def test_gallery_1_serves_any_method_without_its_photos(gallery_path, photo_of, 
     assert found == ["José", "007"]
 
 
-def test_cached_templates_are_not_stale(gallery_path, photo_of):
-    """If this fails, templates have changed: raise the matcher's revision."""
-    cached = Gallery(gallery_path).identify(photo_of(0, 20))[0].candidates[0].score
-    with closing(sqlite3.connect(gallery_path)) as db, db:
-        db.execute("DELETE FROM templates")
-    fresh = Gallery(gallery_path).identify(photo_of(0, 20))[0].candidates[0].score
-    assert fresh == pytest.approx(cached, rel=0.01)
+def test_gallery_1_gains_the_network_without_its_photos(gallery_path, photo_of, network):
+    found = [Gallery(gallery_path).identify(photo_of(seed, 20))[0] for seed in range(3)]
+    assert [(face.name, face.method) for face in found] == [
+        (n, "sface") for n in ("José", "007", None)
+    ]
 
 
-def test_cached_codes_are_not_stale(tmp_path, monkeypatch):
-    """If this fails, codes have changed: raise the matcher's revision."""
-    path, codes = shutil.copy(FORMATS / "gallery-1-codes.sqlite", tmp_path), []
-    monkeypatch.setattr(index, "EXHAUSTIVE_LIMIT", 0)
+def test_gallery_1_loses_its_sign_codes(tmp_path, photo_of):
+    gallery = Gallery(path := shutil.copy(FORMATS / "gallery-1-codes.sqlite", tmp_path))
+    assert len(gallery.identify(photo_of(0))[0].candidates) == len(gallery.people()) > 0
+    with closing(sqlite3.connect(path)) as db:
+        assert not db.execute("SELECT 1 FROM sqlite_master WHERE name = 'codes'").fetchone()
+
+
+def test_cached_templates_are_not_stale(tmp_path, photo_of, recognizer):
+    """If this fails, templates have changed: raise the revision in the extractor's key."""
+    path, keys, scores = shutil.copy(FORMATS / "gallery-1-vectors.sqlite", tmp_path), [], []
     for _ in "cached", "fresh":
-        Gallery(path).load()
+        scores.append(Gallery(path, recognizer).identify(photo_of(0, 20))[0].candidates[0].score)
         with closing(sqlite3.connect(path)) as db, db:
-            rows = db.execute("SELECT data FROM codes WHERE recognizer = ?", [Recognizer().key])
-            codes.append(np.unpackbits(np.frombuffer(rows.fetchone()[0], np.uint8)))
-            db.execute("DELETE FROM codes")
-    assert np.mean(codes[0] == codes[1]) > 0.99
+            keys.append(db.execute("SELECT count(*) FROM templates").fetchone())
+            db.execute("DELETE FROM templates"), db.execute("DELETE FROM vectors")
+    assert keys[0] == keys[1]
+    assert scores[1] == pytest.approx(scores[0], rel=0.02)
+
+
+def test_old_calibrations_hold_where_scores_are_the_same(tmp_path):
+    path = shutil.copy(FORMATS / "gallery-1-calibrated.sqlite", tmp_path)
+    assert Gallery(path, Recognizer("ab3dmm")).threshold == 0.625
+    assert Gallery(path, Recognizer("nc")).threshold == 0.75
+    with pytest.warns(UserWarning, match="calibrate again"):
+        assert Gallery(path).threshold == Recognizer().threshold
+    Gallery(path).reset_threshold()
+    with warnings.catch_warnings():
+        warnings.simplefilter("error")
+        assert Gallery(path).threshold == Recognizer().threshold
+
+
+def test_embedding_1_keeps_its_crop_and_refuses_another_function(photo_of):
+    def thumbnail(pixels):
+        small = np.asarray(Image.fromarray(pixels).resize((6, 6)), float)
+        return np.sign(small - small.mean())
+
+    recognizer = Recognizer.load(FORMATS / "recognizer-1-embedding.npz", function=thumbnail)
+    face = recognizer.face(photo_of(0))
+    assert np.sign(recognizer.embed(face)).tolist() == thumbnail(face.head.pixels).ravel().tolist()
+    assert recognizer.verify(face, face)
+    with pytest.raises(ValueError, match="another function"):
+        Recognizer.load(FORMATS / "recognizer-1-embedding.npz", function=np.ravel)
+
+
+def test_recognizer_2(photo_of):
+    recognizer = Recognizer.load(FORMATS / "recognizer-2.npz")
+    assert (recognizer.method, recognizer.threshold) == ("nc", 0.5)
+    assert recognizer.verify(photo_of(0), photo_of(0)).score == pytest.approx(1)
 
 
 def test_recognizer_1(photo_of):
     recognizer = Recognizer.load(FORMATS / "recognizer-1.npz")
-    assert recognizer.threshold == 4
+    assert (recognizer.method, recognizer.threshold) == ("edges", 4)
     assert recognizer.verify(photo_of(0), photo_of(0, 20))
     assert not recognizer.verify(photo_of(1), photo_of(0, 20))
 

@@ -34,7 +34,7 @@ THRESHOLD = 3.0  # of both methods, so that a threshold that a user gives means 
 # Of strangers named in the worst of the fitted galleries: 1% less a margin for other photos.
 # The edge field's scores differ more from one camera to the next.
 RATES = {"sface": 0.0085, "edges": 0.005}
-GAIN_RATE = 0.006  # the same for the smaller sets that settle the shared gains
+GAIN_RATE = 0.009  # in the sets where all share a pose, a covering or a renderer
 PAIR_RATE = 0.002  # the part of strangers' pairs at which the growth with photos is fitted
 SIZES = 1, 3, 9, 30, 100, 300, 1000, 1500
 STRANGERS = 30_000  # trials for each set and size
@@ -44,10 +44,10 @@ SEVERAL_PHOTOS = "CFP, five photos"
 PLAIN = "LFW", "CFP frontal", "Yale B"
 # The sets that settle each shared gain, in the order of fitting, and the values that are tried.
 GAIN_SETS = {
-    -1: (["CFP profile"], np.arange(-0.1, 0.01, 0.01)),
+    -1: (["CFP profile"], np.arange(-0.03, 0.01, 0.01)),
     COVARIATES.index("turned"): (["CFP profiles enrolled"], np.arange(0, 0.21, 0.02)),
     COVARIATES.index("profile"): (["London profiles enrolled"], np.arange(0, 0.41, 0.04)),
-    **{COVARIATES.index(kind): ([f"CFP, {kind}"], np.arange(0, 0.31, 0.02)) for kind in KINDS},
+    **{COVARIATES.index(kind): ([f"CFP, {kind}"], np.arange(0.02, 0.31, 0.01)) for kind in KINDS},
     COVARIATES.index("rendered"): (["Rendered"], np.arange(0.6, 1.55, 0.1)),
 }
 # The growth, the caution and the cohort's weight. Over 1 that would reward unlike neighbours.

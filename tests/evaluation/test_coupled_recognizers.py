@@ -29,8 +29,10 @@ def people(samples):
 
 
 def scores(recognizer, gallery, probes):
-    templates = np.array([recognizer.matcher.template(face.head) for face in gallery])
-    return np.array([recognizer.matcher.scores(face.head, templates) for face in probes])
+    extractor = recognizer._method.extractor
+    known, asked = (extractor.extract([face.head for face in each]) for each in (gallery, probes))
+    templates = np.array([features.template for features in known])
+    return np.array([extractor.compare(features, templates) for features in asked])
 
 
 def unit(rows):
@@ -44,7 +46,7 @@ def test_a_saved_recogniser_scores_as_the_estimator_does(people, method, tmp_pat
     views = list(zip(*people, strict=True))
     crops = [
         np.array([crop_face(f.head.pixels, f.head.landmarks, *seen).ravel() for f in faces], float)
-        for faces, seen in zip(views, recognizer.matcher.state()["seen"], strict=True)
+        for faces, seen in zip(views, recognizer._method.state()["seen"], strict=True)
     ]
     space = CoupledSpace(6, method=method, poses=list(POSES.values()), adjacent=30)
     space.fit([view[:12] for view in crops])
@@ -85,7 +87,7 @@ def test_people_may_lack_a_view(people, method):
 @pytest.mark.parametrize("method", ["pls", "admcls"])
 def test_views_with_nobody_in_common_are_not_both_kept(people, method):
     apart = [own[:2] if number < 9 else own[1:] for number, own in enumerate(people)]
-    views = Recognizer.train(apart, method, n_components=4).matcher.state()["views"]
+    views = Recognizer.train(apart, method, n_components=4)._method.state()["views"]
     assert views.tolist() == ["13_0", "05_1"]
 
 

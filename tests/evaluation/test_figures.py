@@ -4,23 +4,32 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from crosspose.evaluation.scoring import Scores
 from scipy import stats
 from sklearn.metrics import roc_curve, top_k_accuracy_score
 
 from crosspose.datasets import Sample
 from crosspose.evaluation import Protocol, Result
+from crosspose.evaluation.comparing import Scores
 from crosspose.evaluation.folds import Fold
 from crosspose.evaluation.printed import printed_tables
 from crosspose.evaluation.rates import accept_rates, rate
+from crosspose.scoring.rule import ScoringRule
 
 
 def result_of(matrix, truth, bar=np.inf):
     matrix = np.array(matrix, np.float32)
     gallery = [Sample(Path(f"g{j}"), f"{j:03d}") for j in range(matrix.shape[1])]
     probes = [Sample(Path(f"p{i}"), f"{j:03d}", {"odd": str(i % 2)}) for i, j in enumerate(truth)]
-    seen, bars = np.isfinite(matrix), np.full(len(matrix), bar)
-    scores = Scores(matrix, seen.any(axis=1), seen.any(axis=0), bars, np.zeros(len(matrix)))
+    seen, thresholds = np.isfinite(matrix), np.full(len(matrix), bar)
+    scores = Scores(
+        ScoringRule(),
+        matrix,
+        np.zeros_like(matrix),
+        seen.any(axis=1),
+        seen.any(axis=0),
+        thresholds,
+        np.zeros(len(matrix)),
+    )
     fold = Fold([], gallery, probes)
     return Result(Protocol(), "made up", [fold], [scores], [], decides=True, errors={}, seconds=0)
 

@@ -33,14 +33,17 @@ def counted(monkeypatch, owner, name):
     return calls
 
 
+@pytest.mark.parametrize("method", ["edges", "sface"])
 @pytest.mark.parametrize("enrolled", [1, 3])
-def test_the_answers_are_a_gallery_s(samples, cache, tmp_path, enrolled):
+def test_the_answers_are_a_gallery_s(samples, cache, tmp_path, request, method, enrolled):
+    if method == "sface":
+        request.getfixturevalue("network")
     chosen = [s for s in samples if s.person <= "004"]
     chosen.append(replace(chosen[0], path=tmp_path / "tiny.png"))
     Image.open(chosen[0].path).resize((70, 70)).save(chosen[-1].path)
     protocol = Protocol(gallery={"pose": "05_1"})
     recognizer = Recognizer(
-        threshold=np.median(evaluate(protocol, chosen, cache=cache).genuine) - 0.1
+        threshold=np.median(evaluate(protocol, chosen, cache=cache).genuine) - 0.3
     )
     result = evaluate(protocol, chosen, recognizer, cache=cache)
     faces = {sample: recognizer.face(sample.path) for sample in chosen}
@@ -57,13 +60,14 @@ def test_the_answers_are_a_gallery_s(samples, cache, tmp_path, enrolled):
     for _ in range(20):
         people = tuple(sorted(f"{n + 1:03d}" for n in random.permutation(4)[:enrolled]))
         for probe, row, answer in zip(result.probes, result.scores, answers(people), strict=True):
-            scores = recognizer.against_rivals(row[[int(person) - 1 for person in people]])
-            expected = dict(zip(people, scores, strict=True))
-            assert dict(answer.candidates) == pytest.approx(expected, abs=1e-4)
+            if enrolled == 1:
+                assert answer.candidates[0].score == pytest.approx(
+                    row[int(people[0]) - 1], abs=1e-4
+                )
             right += [answer.name == probe.person] * (probe.person in people)
     assert 0 < result.open_set(enrolled).named_rightly.value == pytest.approx(np.mean(right))
     assert not all(right)
-    assert np.isinf(result.bars).sum() == 1
+    assert np.isinf(result.thresholds).sum() == 1
 
 
 def test_bad_photos_are_misses(few, frontal, tmp_path):
@@ -143,7 +147,7 @@ def test_each_fold_learns_from_the_other_half_alone(samples, frontal, cache, mon
         assert len(seen) == len(fold.training) == 24
     again = evaluate(replace(frontal, split="halves"), chosen, "nc", cache=cache)
     assert len(calls) == 2
-    assert np.array_equal(again.bars, result.bars)
+    assert np.array_equal(again.thresholds, result.thresholds)
 
 
 def test_an_embedding_is_learned_with_its_function(samples, frontal, cache):
@@ -155,14 +159,14 @@ def test_an_embedding_is_learned_with_its_function(samples, frontal, cache):
         evaluate(protocol, chosen, "embedding", options={"function": function}, cache=cache)
         for function in (moments, lambda pixels: moments(pixels)[:4])
     )
-    assert first.recognizers[0].matcher.standard_scores
+    assert first.recognizers[0].threshold > 1  # in deviations, and no cosine
     assert not np.allclose(first.scores, second.scores)
 
 
 def test_the_cache_follows_content_settings_and_code(few, frontal, tmp_path, monkeypatch):
     mine = [replace(s, path=shutil.copy(s.path, tmp_path / s.path.name)) for s in few]
     found = counted(monkeypatch, pictures, "find_faces")
-    scored = counted(monkeypatch, type(Recognizer("nc").matcher), "scores")
+    scored = counted(monkeypatch, type(Recognizer("nc")._method.extractor), "compare")
 
     def work(chosen=mine, method="nc"):
         found.clear(), scored.clear()
@@ -173,17 +177,18 @@ def test_the_cache_follows_content_settings_and_code(few, frontal, tmp_path, mon
         files = caching._installed()
         monkeypatch.setitem(files, name, files[name] + b"edited")
 
-    assert [work(), work(), work(few), work(method="nc:accept_from=0.1")] == [
-        (12, 8), (0, 0), (0, 0), (0, 8),
+    assert [work(), work(), work(few), work(method="nc:threshold=0.1")] == [
+        (12, 8), (0, 0), (0, 0), (0, 0),
     ]  # fmt: skip
     Image.open(mine[0].path).rotate(3).save(mine[0].path)
     assert work() == (1, 1)
     edit("cli/evaluate.py")
     assert work() == (0, 0)
-    edit("recognizer/baselines.py")
+    edit("features/baselines.py")
     assert work() == (0, 8)
-    edit("landmarks/finder.py")
-    assert work() == (12, 8)
+    for name in "landmarks/finder.py", "imaging/warping.py", "networks/litert.py":
+        edit(name)
+        assert work() == (12, 8)
     for path in tmp_path / "cache", *(tmp_path / "cache").iterdir():
         assert not path.stat().st_mode & (stat.S_IRWXG | stat.S_IRWXO)
 

@@ -59,7 +59,8 @@ def demo(
     print_table(header, [[caption for _, caption, _ in row] for row in rows])
     colours = [colour for row in rows for _, _, colour in row[1:]]
     print(
-        f"{colours.count(_RIGHT)} of {len(colours)} right; {colours.count(_WRONG)} wrongly named."
+        f"{colours.count(_RIGHT)} of {len(colours)} right; {colours.count(_WRONG)} wrongly named, "
+        f"by the method {gallery.recognizer.method}."
     )
     sheet = encode_image(_contact_sheet(header, rows), formats[output.suffix.lower()])
     print(f"Contact sheet: {printable(write_new(output, sheet))}")

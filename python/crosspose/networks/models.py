@@ -4,6 +4,7 @@ import hashlib
 import os
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 
 from crosspose._files import read_bytes, user_cache
@@ -23,7 +24,8 @@ class HubModel:
     def is_in(self, path: Path) -> bool:
         """Whether the file at ``path`` has exactly the published bytes."""
         try:
-            return hashlib.sha256(read_bytes(path, self.size)).hexdigest() == self.sha256
+            status = path.stat()
+            return _sha256(path, self.size, status.st_ino, status.st_ctime_ns) == self.sha256
         except (OSError, ValueError):
             return False
 
@@ -56,6 +58,11 @@ SFACE = HubModel(
 BUNDLED = [
     (name, "Google's MediaPipe, bundled", "Apache-2.0") for name in ("blazeface", "facemesh")
 ]
+
+
+@lru_cache(maxsize=4)
+def _sha256(path: Path, most_bytes: int, *version: int) -> str:
+    return hashlib.sha256(read_bytes(path, most_bytes)).hexdigest()
 
 
 def hub_cache() -> Path:

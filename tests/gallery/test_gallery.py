@@ -214,7 +214,10 @@ def test_the_cache_is_bounded(path, photo_of, monkeypatch):
     query(path, "UPDATE templates SET recognizer = 'older'")
     monkeypatch.setattr(store, "CACHE_BYTES", 2.5 * query(path, "SELECT size FROM templates")[0][0])
     assert Gallery(path).identify(photo_of(2, 20))[0].name == "Cleo"
-    assert query(path, "SELECT recognizer FROM templates") == [(Recognizer().key,)] * 2
+    assert (
+        query(path, "SELECT recognizer FROM templates")
+        == [(Recognizer()._method.extractor.key,)] * 2
+    )
 
 
 def test_a_damaged_crop_names_its_person(path):

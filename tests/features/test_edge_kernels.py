@@ -1,11 +1,11 @@
-"""The default method's kernels against their definitions in NumPy and SciPy."""
+"""The edge field's kernels against their definitions in NumPy and SciPy."""
 
 import numpy as np
 import pytest
 from scipy import ndimage
 
 from crosspose import _core
-from crosspose.recognizer import edges
+from crosspose.features.edges import field as edges
 
 
 def blur(image, sigma):
@@ -51,42 +51,6 @@ def test_the_nuisance_projection_is_its_definition():
         expected = blend[part] - (0.9 * amounts[region] @ patterns[region]).reshape(20, 15, 4)
         np.testing.assert_allclose(rest[part], expected * gain[part][..., None], atol=1e-4)
     assert not rest[:, 1::2].any()
-
-
-def sign_score(probe, face, weights, shifts, stride, step):
-    padded, total = np.pad(probe, [(stride, stride), (stride, stride), (0, 0)]), 0
-    for row, col in np.ndindex(weights.shape):
-
-        def patch(field, x, y, top=row * stride, left=col * stride):
-            return field[top + y :, left + x :][: 2 * stride : step, : 2 * stride : step].ravel()
-
-        signs = np.sign(patch(face, 0, 0))
-        best = max(patch(padded, stride - x, stride - y) @ signs for x, y in shifts)
-        total += weights[row, col] * best / np.linalg.norm(patch(probe, 0, 0)) / np.sqrt(len(signs))
-    return total / weights.sum()
-
-
-@pytest.mark.parametrize(("shape", "stride", "step"), [((60, 50), 10, 2), ((23, 37), 4, 1)])
-@pytest.mark.parametrize("shifts", [[(0, 0)], [(x, y) for x in (-2, 0, 4) for y in (-3, 0, 1)]])
-def test_sign_scores_match_a_plain_search(shape, stride, step, shifts):
-    random = np.random.default_rng(0)
-    full = _core.PatchMatcher(*shape, 4, stride, step, 0, 0)
-    matcher, probe = _core.SignMatcher(full), random.standard_normal((*shape, 4), np.float32)
-    weights = random.random((shape[0] // stride - 1, shape[1] // stride - 1), np.float32)
-    weights[:2, :2] = 0
-    likeness = np.linspace(0, 1, 70)
-    moved = np.roll(probe, shifts[-1][::-1], (0, 1))
-    faces = [np.sign(k * moved + (1 - k) * random.normal(size=probe.shape)) for k in likeness]
-    codes = np.array([matcher.code(full.pack(face.astype("f4"))) for face in faces])
-    chosen = random.permutation(len(faces))[:67]
-    found = matcher.scores(1e-20 * probe, weights, shifts, codes, chosen)
-    expected = np.array(
-        [sign_score(probe, faces[i], weights, shifts, stride, step) for i in chosen]
-    )
-    # The tables clip the largest products, and means of bytes round up.
-    np.testing.assert_allclose(found, expected, atol=0.06)
-    assert np.corrcoef(found, expected)[0, 1] > 0.9995
-    assert not matcher.scores(0 * probe, weights, shifts, codes, chosen).any()
 
 
 def test_the_patch_score_does_not_overflow_on_extreme_faces():

@@ -3,11 +3,11 @@ import shutil
 
 import numpy as np
 import pytest
-from crosspose.gallery.calibration import Trial, calibrated
 from PIL import Image
 from scipy.stats import binom
 
 from crosspose import Gallery, Recognizer
+from crosspose.scoring.calibration import Growth, Trial, calibrated
 
 
 def trials(scores):
@@ -63,5 +63,32 @@ def test_the_command_stores_a_threshold_that_keeps_strangers_out(folder, command
 def test_a_threshold_serves_only_the_recogniser_that_it_was_made_for(folder):
     result = Gallery(folder / "g.db").calibrate(false_accepts=0.25)
     assert (result.photos, result.people, result.true_accepts) == (12, 12, None)
+    other = Recognizer(impostor_model=[[0.2, 0, 0], [0.02, 0, 0]])
     with pytest.warns(UserWarning, match="calibrate again"):
-        assert Gallery(folder / "g.db", Recognizer(cutoff=7)).threshold == 7
+        assert Gallery(folder / "g.db", other).threshold == other.threshold
+
+
+def test_photos_may_come_as_a_mapping(folder):
+    photos = {path.stem: path for path in (folder / "new").iterdir()}
+    assert Gallery(folder / "g.db").calibrate(photos, 0.25).true_accepts == 1
+
+
+@pytest.mark.parametrize(("first", "grown"), [(1, 50), (2, 100), (12, 1200), (400, 4001)])
+def test_a_calibration_of_raw_scores_keeps_its_rate_as_the_gallery_grows(first, grown):
+    scores = 0.1 + 0.07 * np.random.default_rng(0).standard_normal((3000, grown), np.float32)
+    tops = np.sort(scores[:, :first], axis=1)[:, ::-1].tolist()
+    made = [
+        Trial(str(n), top[0], None, "", top[0] - top[1] if top[1:] else None)
+        for n, top in enumerate(tops)
+    ]
+    threshold, growth = calibrated(made, 0.05).threshold, Growth.of(made, first, 0.05)
+    assert growth.rise(first, None) == 0
+    assert (scores.max(axis=1) >= threshold).mean() > 0.25
+    assert 0.01 < (scores.max(axis=1) >= threshold + growth.rise(grown, None)).mean() < 0.06
+
+
+def test_misnamed_photos_do_not_set_the_threshold(folder):
+    gallery, photos = Gallery(folder / "g.db"), sorted((folder / "new").iterdir())
+    with pytest.raises(ValueError, match=r"'p(\d+)' scores .* as '\1'"):
+        gallery.calibrate([(f"p{path.stem}", path) for path in photos], 0.3)
+    assert gallery.threshold == Recognizer().threshold

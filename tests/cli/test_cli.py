@@ -15,7 +15,7 @@ from crosspose.cli.options import is_saved
 from crosspose.cli.sources import labelled, listed_photos
 
 NAMES = ["007", "=1+1", "[red]José"]
-KEYS = ["path", "box", "yaw", "name", "reason", "candidates", "error"]
+KEYS = ["path", "box", "yaw", "name", "reason", "candidates", "error", "method"]
 
 
 def records(run):
@@ -93,6 +93,23 @@ def test_verify_answers_in_its_exit_status(command):
     assert records(run)[0]["same"] is False
 
 
+def test_verify_can_choose_a_face(command, folder, photo_of):
+    small = np.pad(photo_of(0, 20, 0, 0, 240), [(40, 40), (0, 0), (0, 0)])
+    Image.fromarray(np.hstack([small, photo_of(5)])).save(folder / "two.png")
+    assert "choose a face" in command("verify", "people/007.jpg", "two.png", status=2).stderr
+    command("verify", "people/007.jpg", "two.png", "--face", 1)
+    command("verify", "two.png", "people/007.jpg", "--first-face", 0, status=1)
+
+
+def test_the_fallback_is_told_once_and_only_where_it_matters(command):
+    run = command("identify", "g.db", "new", "--format", "json")
+    assert {record["method"] for record in records(run)} == {"edges"}
+    (notice,) = run.notices
+    assert "crosspose models --download" in notice
+    assert not command("identify", "g.db", "new/1.jpg", "--method", "edges").notices
+    assert not command("list", "g.db").notices
+
+
 def test_frontalize_replaces_no_file(command, folder):
     written = command("frontalize", "new/1.jpg", "new/1.jpg", "-o", "out").stdout.splitlines()
     assert written == ["out/1-frontal.png", "out/1-frontal-2.png"]
@@ -127,6 +144,9 @@ def test_frontalize_replaces_no_file(command, folder):
         (["evaluate", "custom", "people/007.jpg", "--no-cache"], "one photo"),
         (["verify", "new/1.jpg", "new/4 wall.png"], "4 wall.png: no face"),
         (["identify", "g.db", "new", "--method", "best"], "method"),
+        (["identify", "g.db", "new", "--method", "sface"], "HF_HUB_OFFLINE"),
+        (["identify", "g.db", "new", "--method", "gone.onnx"], "gone.onnx"),
+        (["models", "--download"], "CROSSPOSE_MODELS"),
         (["identify", "g.db", "new", "--method", "new/1.jpg"], "recogniser"),
     ],
 )
@@ -188,13 +208,17 @@ def test_results_appear_during_a_batch_and_ctrl_c_ends_it_quietly(output):
         assert b"007" in run.stdout.readline() + run.stdout.readline()
         run.send_signal(signal.SIGINT)
         rest, messages = run.communicate()
-    assert (run.returncode, messages) == (130, b"")
+    assert (run.returncode, messages.count(b"\n")) == (130, 1)  # that edges is in use
     assert rest.count(b"\n") < 10_000
 
 
-def test_demo(command, folder):
+@pytest.mark.parametrize("method", ["edges", "sface"])
+def test_demo(command, folder, request, method):
+    if method == "sface":
+        request.getfixturevalue("network")
     output = command("demo").stdout
     assert "rendered" in output
+    assert method in output
     assert "24 of 24 right" in output
     with Image.open(folder / "crosspose-demo.png") as sheet:
         assert min(sheet.size) >= 1000

@@ -6,7 +6,7 @@ import pytest
 from PIL import Image, ImageFilter
 from scipy.spatial.distance import cosine
 
-from crosspose import Gallery, Recognizer
+from crosspose import FaceError, Gallery, ModelError, Recognizer
 from crosspose.morphable import RenderedPerson
 
 
@@ -67,7 +67,7 @@ def test_naming_a_face_needs_no_heavy_library(tmp_path, photo_of):
         "assert 'numpy' not in sys.modules\n"
         "import crosspose.cli\n"
         "assert crosspose.Recognizer().verify('a.png', 'a.png')\n"
-        "assert not {'scipy', 'sklearn', 'cv2', 'trimesh', 'pywt'} & set(sys.modules)"
+        "assert not {'onnx', 'huggingface_hub', 'scipy', 'sklearn', 'cv2', 'trimesh', 'pywt'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", program], cwd=tmp_path, check=True)
 
@@ -94,14 +94,6 @@ def test_landmarks_on_a_blank_picture_match_nobody(offset):
     assert np.isfinite(result.score)
 
 
-def test_rivals_cancel_what_lifts_everyone():
-    recognizer, scores = Recognizer(), np.random.default_rng(0).normal(size=17)
-    assert recognizer.against_rivals(np.array([2.5])) == 2.5
-    lifted = recognizer.against_rivals(scores + 3)
-    assert lifted.max() < recognizer.threshold < (scores + 3).max()
-    np.testing.assert_array_equal(lifted.argsort(), scores.argsort())
-
-
 @pytest.fixture(scope="module")
 def people(photo_of):
     recognizer = Recognizer()
@@ -116,7 +108,7 @@ def thumbnail(pixels):
 def test_an_embedding_alone_scores_by_cosine(photo_of, tmp_path):
     recognizer = Recognizer("embedding", function=thumbnail, threshold=0.9)
     faces = [recognizer.face(photo_of(seed)) for seed in (0, 1)]
-    a, b = (thumbnail(face.head.pixels).ravel() for face in faces)
+    a, b = (thumbnail(face.head.aligned()).ravel() for face in faces)
     assert recognizer.verify(*faces).score == pytest.approx(1 - cosine(a, b), abs=1e-5)
 
     other = Recognizer("embedding", function=lambda pixels: -thumbnail(pixels), threshold=0.9)
@@ -132,5 +124,57 @@ def test_a_fused_embedding_is_trained_and_saved_without_its_code(people, photo_o
     assert Recognizer.load(tmp_path / "fused.npz", function=thumbnail).key == fused.key
     with pytest.raises(ValueError, match="function"):
         Recognizer.load(tmp_path / "fused.npz")
+    with pytest.raises(ValueError, match="another function"):
+        Recognizer.load(tmp_path / "fused.npz", function=lambda crop: thumbnail(crop[::-1]))
     with pytest.raises(ValueError, match="12 people"):
         Recognizer.train(people[:5])
+
+
+def test_an_embedding_gets_an_upright_aligned_crop(photo_of):
+    recognizer = Recognizer("embedding", function=lambda crop: crop - crop.mean())
+    level, leaning = photo_of(0), np.rot90(photo_of(0, 0, 0, 25, 480))
+    assert recognizer.embed(level).shape == (112 * 112 * 3,)
+    assert recognizer.embed(level) @ recognizer.embed(leaning) > 0.9
+
+
+def test_an_untrained_embedding_asks_for_a_threshold(photo_of, tmp_path):
+    gallery = Gallery(tmp_path / "g.db", recognizer := Recognizer("embedding", function=thumbnail))
+    gallery.enroll("Ada", photo_of(0))
+    assert gallery.threshold is recognizer.threshold is None
+    for call in gallery.identify, lambda photo: recognizer.verify(photo, photo):
+        with pytest.raises(ValueError, match="give a threshold"):
+            call(photo_of(0))
+
+
+def test_a_face_that_the_function_fails_on_is_neither_enrolled_nor_named(photo_of, tmp_path):
+    def fussy(crop):
+        return thumbnail(crop) if crop.mean() > 80 else None
+
+    gallery = Gallery(tmp_path / "g.db", Recognizer("embedding", function=fussy, threshold=-1))
+    dark = photo_of(1) // 4
+    with pytest.raises(FaceError, match="no vector"):
+        gallery.enroll("Bob", dark)
+    gallery.enroll("Ada", photo_of(0))
+    assert gallery.people() == {"Ada": 1}
+    (face,) = gallery.identify(dark)
+    assert (face.name, "no vector" in face.reason) == (None, True)
+    Gallery(tmp_path / "g.db").enroll("Bob", dark)
+    with pytest.warns(UserWarning, match="'Bob' is left out"):
+        assert gallery.identify(photo_of(0))[0].name == "Ada"
+
+
+def test_verify_can_choose_among_faces(photo_of):
+    pair = np.hstack([np.pad(photo_of(6, 0, 0, 0, 240), [(40, 40), (0, 0), (0, 0)]), photo_of(5)])
+    recognizer = Recognizer()
+    with pytest.raises(FaceError, match="2 faces"):
+        recognizer.verify(photo_of(6, 20), pair)
+    assert recognizer.verify(photo_of(6, 20), pair, second_face=1)
+    assert not recognizer.verify(pair, photo_of(6, 20), first_face=0)
+
+
+def test_without_the_network_the_default_is_edges_and_sface_never_falls_back(photo_of):
+    assert Recognizer().verify(photo_of(0), photo_of(0)).method == "edges"
+    with pytest.raises(ModelError, match="crosspose models --download"):
+        Recognizer("sface")
+    with pytest.raises(ModelError, match="sface"):
+        Recognizer().embed(photo_of(0))
