@@ -1,89 +1,66 @@
-"""The default method on galleries that no protocol covers: mixed cameras, and enrolled profiles.
+"""The default's methods on galleries that no protocol covers: mixed cameras, and enrolled profiles.
 
 python bench/hard_galleries.py DATA
 """
 
 import sys
-from collections import defaultdict
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
-from crosspose import Recognizer, datasets
-from crosspose.recognizer import HeadCrop
+from crosspose import datasets
+from crosspose.evaluation import PROTOCOLS, Protocol, evaluate, workers
+from crosspose.evaluation.tables import percent
+from crosspose.scoring.rule import SHORTLIST
 
 MIXES = (1, 4), (1, 20), (2, 8), (7, 7), (7, 60)  # people from the probes' camera, and from others
 REPEATS = 100
 
 
-def score_matrix(recognizer, probes, gallery):
-    stored = (HeadCrop.decode(*face.head.encode()) for face in gallery)
-    templates = np.array([recognizer.matcher.template(head) for head in stored])
-    return np.array([recognizer.matcher.scores(face.head, templates) for face in probes])
+def mixed_cameras(data, method):
+    def chosen(name, role, **where):
+        samples = datasets.load(data / name, name, where=PROTOCOLS[name].photos | where)
+        return [replace(s, person=f"{name} {s.person}", columns={"role": role}) for s in samples]
 
-
-def mixed_cameras(data, london):
-    recognizer, random = Recognizer(), np.random.default_rng(0)
-    samples = datasets.load(data / "pointing04", "pointing04")
-    fronts = [s for s in samples if (s.columns["session"], s.columns["pose"]) == ("1", "0/0")]
-    near = [s for s in samples if (s.columns["session"], s.columns["range"]) == ("2", "near")]
-    near = [s for s in near if abs(float(s.columns["pitch"])) <= 30]
-    names = [sample.person for sample in fronts]
-    others = [views["neutral_front"] for views in london.values()]
-    others += [recognizer.face(path) for path in sorted(data.glob("yaleb/*/*A+000E+00.pgm"))]
-    probes = [recognizer.face(sample.path) for sample in near]
-    gallery = [recognizer.face(sample.path) for sample in fronts] + others
-    scores = score_matrix(recognizer, probes, gallery)
-    truth = np.array([names.index(sample.person) for sample in near])
-
-    print("| From the probes' camera | From others | Strangers named | Enrolled, named rightly |")
-    print("|---|---|---|---|")
-    for own, foreign in MIXES:
+    gallery = [
+        s
+        for n in ("london", "pointing04", "yaleb")
+        for s in chosen(n, "gallery", **PROTOCOLS[n].gallery)
+    ]
+    result = evaluate(
+        Protocol(), gallery + chosen("pointing04", "probe", session="2", range="near"), method
+    )
+    own = np.array([sample.person.startswith("pointing04") for sample in result.galleries[0]])
+    random = np.random.default_rng(0)
+    for counts in MIXES:
         strangers, rightly = [], []
         for _ in range(REPEATS):
-            people = random.permutation(len(names))[:own]
-            people = np.concatenate(
-                [people, len(names) + random.permutation(len(others))[:foreign]]
-            )
-            for row, person in zip(scores[:, people], truth, strict=True):
-                named = recognizer.against_rivals(row).max() >= recognizer.threshold
-                if person in people:
-                    rightly.append(named and people[row.argmax()] == person)
-                else:
-                    strangers.append(named)
-        print(f"| {own} | {foreign} | {np.mean(strangers):.1%} | {np.mean(rightly):.1%} |")
+            groups = zip((own, ~own), counts, strict=True)
+            people = np.concatenate([random.permutation(np.flatnonzero(g))[:n] for g, n in groups])
+            first, ranking = result._searches[0].ranked(people, SHORTLIST)
+            named = (ranking.scores[:, 0] >= result.thresholds) & ~ranking.tied
+            known = np.isin(result.truth, people)
+            strangers += list(named[~known])
+            rightly += list((named & (first[:, 0] == result.truth))[known])
+        rates = (f"{100 * np.mean(each):.1f}" for each in (strangers, rightly))
+        print(f"| {method} | {counts[0]} | {counts[1]} | {' | '.join(rates)} |")
 
 
-def other_side(london):
-    """On London's two halves, each with what the other taught."""
-    people, half = list(london.values()), len(london) // 2
-    right = defaultdict(list)
-    for learned, tested in (people[:half], people[half:]), (people[half:], people[:half]):
-        recognizer = Recognizer.train(views.values() for views in learned)
-        for enrolled, probed in ("left", "right"), ("right", "left"):
-            gallery, probes = (
-                [views[f"neutral_{side}_profile"] for views in tested]
-                for side in (enrolled, probed)
-            )
-            first = score_matrix(recognizer, probes, gallery).argmax(axis=1)
-            right[enrolled] += list(first == np.arange(len(tested)))
-    for side, hits in right.items():
-        print(f"{side} profile enrolled: the other side is first for {sum(hits)} of {len(hits)}")
-    yaws = [
-        face.yaw * (1 if "right" in view else -1)
-        for views in people
-        for view, face in views.items()
-        if "profile" in view
-    ]
-    inside = sum(70 <= yaw <= 100 for yaw in yaws)
-    print(
-        f"Profiles read {min(yaws):.0f} to {max(yaws):.0f}; {inside} of {len(yaws)} from 70 to 100"
-    )
+def enrolled_profiles(data, method):
+    london, cfp = PROTOCOLS["london"], PROTOCOLS["cfp"]
+    left = {"expression": "neutral", "pose": "left_profile"}
+    for plan in (
+        replace(london, gallery=left, probes={"pose": "right_profile"}),
+        replace(cfp, photos={"pose": "profile"}, gallery={"shot": "01"}),
+    ):
+        result = evaluate(plan, data / plan.layout, method)
+        rates = map(percent, [result.rank(), *result.open_set()[:2]])
+        print(f"| {method} | {plan.name} | {' | '.join(rates)} |")
 
 
 if __name__ == "__main__":
-    folder, faces = Path(sys.argv[1]), defaultdict(dict)
-    for path in sorted(folder.glob("london/*/*.jpg")):
-        faces[path.name[:3]][path.parent.name] = Recognizer().face(path)
-    mixed_cameras(folder, faces)
-    other_side(faces)
+    with workers():
+        for part in mixed_cameras, enrolled_profiles:
+            for name in "sface", "edges":
+                part(Path(sys.argv[1]), name)

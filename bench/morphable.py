@@ -20,6 +20,7 @@ import numpy as np
 
 import unseen_faces as unseen
 from crosspose import Recognizer, morphable
+from crosspose.features.ab3dmm import Ab3dmmExtractor
 from crosspose.illumination import METHODS
 from crosspose.images import load_image
 from crosspose.landmarks import find_faces
@@ -103,14 +104,13 @@ def recognition(data: Path) -> None:
     for model, new in london_folds(data, list(METHODS)):
         people = [[Recognizer().faces(path)[0].head for path in paths] for paths in new]
         for name, descriptor in itertools.product(METHODS, ("lpq", "lbp")):
-            matcher = Recognizer(
-                "ab3dmm", model=model, normalizer=name, descriptor=descriptor
-            ).matcher
-            gallery = np.array([matcher.template(heads[0]) for heads in people])
+            extractor = Ab3dmmExtractor(model=model, normalizer=name, descriptor=descriptor)
+            faces = [extractor.extract(heads) for heads in people]
+            gallery = np.array([own[0].template for own in faces])
             hits.setdefault(f"{name} {descriptor}", []).extend(
-                matcher.scores(head, gallery).argmax() == person
-                for person, heads in enumerate(people)
-                for head in heads[1:]
+                extractor.compare(probe, gallery).argmax() == person
+                for person, own in enumerate(faces)
+                for probe in own[1:]
             )
     for name, row in hits.items():
         print(f"{name:10}{np.mean(row):7.1%}")

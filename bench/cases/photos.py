@@ -1,4 +1,4 @@
-"""From a JPEG file to a name among London's 68 people, beside dlib; and the command's start."""
+"""From a JPEG file to a name among London's 68 people, beside OpenCV and dlib; and the command's start."""
 
 import subprocess
 import sys
@@ -10,9 +10,9 @@ from tempfile import TemporaryDirectory
 import numpy as np
 from PIL import Image
 
-from crosspose import Gallery
+from crosspose import Gallery, ModelError, Recognizer
 from crosspose._batches import threaded_map
-from harness import DATA, Case, Rival, Row
+from harness import DATA, Case, Rival, Row, Unavailable
 
 SCRATCH = TemporaryDirectory()
 
@@ -23,33 +23,40 @@ def photos(view):
 
 
 @cache
-def gallery():
-    people = Gallery(Path(SCRATCH.name, "london.db"))
+def gallery(method="sface"):
+    try:
+        people = Gallery(Path(SCRATCH.name, "london.db"), Recognizer(method))
+    except ModelError as error:
+        raise Unavailable("needs the sface network") from error
     for path in photos("neutral_front"):
         people.enroll(path.name[:3], path)
     return people
 
 
+def our_name(path, method="sface"):
+    return gallery(method).identify(path)[0].candidates[0].name
+
+
+def peer_vector(peer, path):
+    if peer == "dlib":
+        import dlib_peer
+
+        return dlib_peer.embedding(np.asarray(Image.open(path)))
+    import opencv_peer
+
+    return opencv_peer.embedding_of_file(DATA.path("models/opencv"), path)
+
+
 @cache
-def dlib_gallery():
-    import dlib_peer
-
-    return np.array(
-        [dlib_peer.embedding(np.asarray(Image.open(p))) for p in photos("neutral_front")]
-    )
+def peer_gallery(peer):
+    return np.array([peer_vector(peer, path) for path in photos("neutral_front")])
 
 
-def our_name(path):
-    return gallery().identify(path)[0].candidates[0].name
-
-
-def dlib_name(path):
-    import dlib_peer
-
-    found = dlib_peer.embedding(np.asarray(Image.open(path)))
-    if found is None:
+def peer_name(peer, path):
+    if (found := peer_vector(peer, path)) is None:
         return None
-    return photos("neutral_front")[np.linalg.norm(dlib_gallery() - found, axis=1).argmin()].name[:3]
+    nearest = np.linalg.norm(peer_gallery(peer) - found, axis=1).argmin()
+    return photos("neutral_front")[nearest].name[:3]
 
 
 def resized(path, size):
@@ -69,15 +76,15 @@ def in_turn(name_of, probes):
     return lambda: name_of(next(turns))
 
 
-def photo_to_name(view, size, count):
+def photo_to_name(method, peer, view, size, count):
     probes = [resized(path, size) for path in photos(view)[:count]]
-    ours = [our_name(path) for path in probes]
-    theirs = [dlib_name(path) for path in probes]
-    # dlib stops early where it finds no face, so only the other photos are timed.
+    ours = [our_name(path, method) for path in probes]
+    theirs = [peer_name(peer, path) for path in probes]
+    # A peer stops early where it finds no face, so only the other photos are timed.
     both = [(path, a == b) for path, a, b in zip(probes, ours, theirs, strict=True) if b]
     probes, differing = [path for path, _ in both], np.mean([not same for _, same in both])
-    peer = Rival("dlib", in_turn(dlib_name, probes), lambda *_: differing, 0.1)
-    return Case(in_turn(our_name, probes), peer)
+    rival = Rival(peer, in_turn(partial(peer_name, peer), probes), lambda *_: differing, 0.1)
+    return Case(in_turn(partial(our_name, method=method), probes), rival)
 
 
 def beside_decoding():
@@ -106,15 +113,21 @@ def batch():
     return Case(lambda: list(threaded_map(our_name, probes)))
 
 
+PHOTOS = {
+    "540 x 540": ("smiling_front", (540, 540), 24),
+    "540 x 540, turned 45°": ("neutral_left_3quarter", (540, 540), 24),
+    "1920 x 1080": ("smiling_front", (1920, 1080), 6),
+    "4000 x 3000": ("smiling_front", (4000, 3000), 3),
+}
+PEERS = ("sface", "OpenCV", 2), ("edges", "OpenCV", None), ("sface", "dlib", None)
 ROWS = [
-    Row("Photo to name, 540 x 540", partial(photo_to_name, "smiling_front", (540, 540), 24), 10),
-    Row(
-        "Photo to name, 540 x 540, turned 45°",
-        partial(photo_to_name, "neutral_left_3quarter", (540, 540), 24),
-        10,
+    *(
+        Row(
+            f"Photo to name, {label}, {method}", partial(photo_to_name, method, peer, *work), target
+        )
+        for method, peer, target in PEERS
+        for label, work in PHOTOS.items()
     ),
-    Row("Photo to name, 1920 x 1080", partial(photo_to_name, "smiling_front", (1920, 1080), 6), 10),
-    Row("Photo to name, 4000 x 3000", partial(photo_to_name, "smiling_front", (4000, 3000), 3), 10),
     Row("Photo to name, 4000 x 3000, and its decoding", beside_decoding),
     Row("Cold start: import crosspose", lambda: Case(python("-c", "import crosspose"))),
     Row("Cold start: crosspose identify", cold_identify),

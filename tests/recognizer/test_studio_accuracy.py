@@ -31,7 +31,7 @@ def test_harsh_light(measure, method, least):
     assert measure("yaleb", method).rank().value >= least
 
 
-@pytest.mark.parametrize(("method", "least"), [("edges", 0.6), ("sface", 0.98)])
+@pytest.mark.parametrize(("method", "least"), [("edges", 0.7), ("sface", 0.98)])
 def test_strangers_before_another_camera(measure, method, least):
     pointing = measure("pointing04", method, range="near")
     assert pointing.open_set().named_rightly.value >= least

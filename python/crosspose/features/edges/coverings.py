@@ -8,7 +8,7 @@ from crosspose.features.edges.uv_texture import SHAPE, UvTexture
 
 _COVERED_ROWS = slice(15, 90), slice(55, None)  # by glasses and by a mask
 _FLAGS = np.array([1, 2])
-_SUREST = 6  # log-odds
+_SUREST, _PLAIN = 6, 2.5  # log-odds: of one face, and of a pair together
 _CELL = 5, 10  # pixels
 
 
@@ -20,7 +20,7 @@ def log_odds(texture: UvTexture) -> Array:
 
 def shared(probe: Array, templates: Array) -> Array:
     """A flag for each covering of a pair. One that is plain on a face may be faint on the other."""
-    return (templates + probe > 0) @ _FLAGS
+    return (templates + probe > _PLAIN) @ _FLAGS
 
 
 def hidden(visibility: Array, covered: int) -> Array:

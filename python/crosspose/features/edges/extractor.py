@@ -20,6 +20,7 @@ from crosspose.features.edges.uv_texture import UvTexture, uv_texture
 from crosspose.features.extractor import digest_of
 
 _FULL_EVIDENCE = 80  # patches; a mean over fewer, as on a profile, scatters more
+_HARMLESS = 1.5  # standard deviations, which can rank a person but name nobody
 _COVERED_TRUST = 0.8  # one end of a face varies less between people than the whole
 _MIRROR_HANDICAP = 1  # standard deviations, so that strangers gain next to nothing by a second try
 
@@ -72,29 +73,27 @@ class EdgeExtractor:
         return [EdgeFeatures(uv_texture(head), self._patterns) for head in heads]
 
     def compare(self, probe: EdgeFeatures, templates: Array) -> Array:
-        """What covers both faces of a pair is left out of its score."""
+        """Where one thing covers both faces, a high score has to be earned on the rest of them."""
+        scores = self._either_way(probe, 0, templates)
         covered = coverings.shared(probe.coverings, templates["coverings"])
-        scores = np.empty(len(templates), np.float32)
-        commonest = int(np.bincount(covered, minlength=1).argmax())
-        scores[:] = self._scores(probe, commonest, templates)  # picking rows would copy them
-        for parts in set(covered.tolist()) - {commonest}:
+        covered[scores <= _HARMLESS] = 0
+        for parts in set(covered.tolist()) - {0}:
             rows = covered == parts
-            scores[rows] = self._scores(probe, parts, templates[rows])
-        # Selfie cameras mirror. Faces are half symmetric, so a mirrored match already scores some.
-        hopeful = scores > _MIRROR_HANDICAP
-        for parts in set(covered[hopeful].tolist()):
-            rows = hopeful & (covered == parts)
-            mirrored = self._scores(probe, parts, templates[rows], mirrored=True)
-            scores[rows] = np.maximum(scores[rows], mirrored - _MIRROR_HANDICAP)
+            rest = _COVERED_TRUST * self._either_way(probe, parts, templates[rows])
+            scores[rows] = np.minimum(scores[rows], np.logaddexp(rest, _HARMLESS))
         return scores
 
-    def _scores(
-        self, probe: EdgeFeatures, covered: int, templates: Array, mirrored: bool = False
-    ) -> Array:
+    def _either_way(self, probe: EdgeFeatures, covered: int, templates: Array) -> Array:
+        scores = self._scores(probe.probe(covered), templates)
+        # Selfie cameras mirror. Faces are half symmetric, so a mirrored match already scores some.
+        if len(hopeful := np.flatnonzero(scores > _MIRROR_HANDICAP)):
+            mirrored = self._scores(probe.probe(covered, mirrored=True), templates[hopeful])
+            scores[hopeful] = np.maximum(scores[hopeful], mirrored - _MIRROR_HANDICAP)
+        return scores
+
+    def _scores(self, probe: comparison.Probe, templates: Array) -> Array:
         """In standard deviations above what a stranger would score with the same covariates."""
-        found = comparison.compare(probe.probe(covered, mirrored), templates)
+        found = comparison.compare(probe, templates)
         mean, spread = self._impostor_model @ found.covariates.T
-        evidence = math.sqrt(min(found.patches / _FULL_EVIDENCE, 1)) * (
-            _COVERED_TRUST if covered else 1
-        )
+        evidence = math.sqrt(min(found.patches / _FULL_EVIDENCE, 1))
         return evidence * (found.scores - mean) / np.maximum(spread, self._impostor_model[1, 0])
