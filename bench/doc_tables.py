@@ -8,7 +8,7 @@ from crosspose.evaluation.tables import percent
 
 
 def run(description, page, methods, tables_of):
-    """``tables_of(method, data, **settings)`` gives the method's rows for each table, by its name."""
+    """``tables_of(method, data, **settings)`` gives the method's rows, by each table's name."""
     parser = argparse.ArgumentParser(
         description=description, formatter_class=argparse.RawDescriptionHelpFormatter
     )

@@ -1,4 +1,4 @@
-"""From a JPEG file to a name among London's 68 people, beside OpenCV and dlib; and the command's start."""
+"""From a JPEG file to a name among 68 people, beside OpenCV and dlib; and the command's start."""
 
 import subprocess
 import sys

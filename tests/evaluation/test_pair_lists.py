@@ -16,7 +16,7 @@ from crosspose.evaluation.folds import listed_pairs
 
 @pytest.fixture(scope="module")
 def lfw(tmp_path_factory, photo_of):
-    """Four people, each in the middle of a photo beside a larger bystander. The last has no face."""
+    """Four people, each in the middle beside a larger bystander. The last photo has no face."""
     folder, rows = tmp_path_factory.mktemp("lfw"), ["2\t2"]
     for seed in range(4):
         (folder / f"A_{seed}").mkdir()

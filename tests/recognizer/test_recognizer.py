@@ -67,7 +67,8 @@ def test_naming_a_face_needs_no_heavy_library(tmp_path, photo_of):
         "assert 'numpy' not in sys.modules\n"
         "import crosspose.cli\n"
         "assert crosspose.Recognizer().verify('a.png', 'a.png')\n"
-        "assert not {'onnx', 'huggingface_hub', 'scipy', 'sklearn', 'cv2', 'trimesh', 'pywt'} & set(sys.modules)"
+        "assert not {'onnx', 'huggingface_hub'} & set(sys.modules)\n"
+        "assert not {'scipy', 'sklearn', 'cv2', 'trimesh', 'pywt'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", program], cwd=tmp_path, check=True)
 

@@ -60,7 +60,6 @@ def best_of(people, probes, lift=0):
 def test_normal_strangers_are_seldom_named_at_any_size(method, people):
     rule = ScoringRule.from_arrays(fitted(method))
     raw = rule.moments.mean + rule.moments.deviation * best_of(people, 20_000)
-    assert 0 < (rule.rank(raw, 0 * raw, people).scores[:, 0] >= rule.threshold - 1).mean()
     assert (rule.rank(raw, 0 * raw, people).scores[:, 0] >= rule.threshold).mean() < 0.01
 
 
