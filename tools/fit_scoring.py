@@ -159,10 +159,10 @@ def normalized(rate: float, rule: ScoringRule, cells: list[Cell]) -> ScoringRule
     """The weights that name most enrolled people while every gallery keeps the ``rate``."""
     plain, parts = replace(rule, normalization=None), []
     for cell in cells:
-        rows = [
+        tables = [
             terms(plain.rank(*each[:2], cell.size).scores, cell.size)[:, 1:4] for each in cell[2:]
         ]
-        parts.append(list(zip(cell.best(plain), rows, strict=True)))
+        parts.append(list(zip(cell.best(plain), tables, strict=True)))
 
     def level(weights: Array) -> float:
         return max(threshold_for(best - rows @ weights, rate) for (best, rows), _ in parts)

@@ -80,7 +80,7 @@ def test_accuracy_is_that_of_a_plain_search_for_each_fold_s_threshold(samples, t
     [
         "first,second\nA_0/A_0_0001.jpg,A_0/A_0_0002.jpg\nA_0/A_0_0001.jpg,A_1/A_1_0001.jpg\n",
         "My pairs\r\n\r\nSame;First;Second\r\nYES;a_0\\A_0_0001.JPG;A_0\\A_0_0002.jpg\r\n;;\r\n"
-        "no;A_0/A_0_0001.jpg;A_1/A_1_0001.jpg",
+        "0,0;A_0/A_0_0001.jpg;A_1/A_1_0001.jpg",
         "1\nA_0 1 2\n\nA_0 1 A_1 1\n",
         "name,imagenum1,imagenum2,\nA_0,1,2,\nA_0,1,A_1,1\n",
     ],

@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -50,7 +51,9 @@ def read_pairs(path: FilePath, samples: Sequence[Sample]) -> list[Pair]:
 
 def _listed(path: Path, samples: Sequence[Sample]) -> list[Pair]:
     with text_lines(path, MAX_MANIFEST_BYTES) as lines:
-        if any(_is_lfw_pair(_cells(line)) for line in lines[:_OPENING_LINES]):
+        opening = list(map(_cells, lines[:_OPENING_LINES]))
+        suffixes = {Path(cell).suffix.lower() for cells in opening for cell in cells}
+        if any(map(_is_lfw_pair, opening)) and suffixes.isdisjoint(PHOTO_SUFFIXES):
             return list(_lfw(lines, samples))
         return list(_table(lines, path.parent, samples))
 
@@ -60,8 +63,7 @@ def _cells(line: str) -> list[str]:
 
 
 def _is_lfw_pair(cells: list[str]) -> bool:
-    numbers = len(cells) in (3, 4) and cells[1].isdecimal() and cells[-1].isdecimal()
-    return numbers and not any(Path(cell).suffix.lower() in PHOTO_SUFFIXES for cell in cells)
+    return len(cells) in (3, 4) and cells[1].isdecimal() and cells[-1].isdecimal()
 
 
 def _lfw(lines: list[str], samples: Sequence[Sample]) -> Iterator[Pair]:
@@ -99,12 +101,18 @@ def _table(lines: list[str], folder: Path, samples: Sequence[Sample]) -> Iterato
 
     for line, row in table(lines, _COLUMNS).rows:
         first, second = photo(row["first"], line), photo(row["second"], line)
-        same = _ANSWERS.get(row["same"].lower()) if "same" in row else first.person == second.person
+        same = _answer(row["same"]) if "same" in row else first.person == second.person
         if same is None:
             raise ValueError(f"line {line}: same must be 1, 0, yes or no, not {row['same'][:40]!r}")
         if row.get("fold") == "":
             raise ValueError(f"line {line} has no fold")
         yield Pair(first, second, same, row.get("fold", ""))
+
+
+def _answer(text: str) -> bool | None:
+    with suppress(ValueError):
+        text = f"{float(text.replace(',', '.')):g}"  # a spreadsheet's 1.0
+    return _ANSWERS.get(text.lower())
 
 
 def _cfp(folder: Path, samples: Sequence[Sample]) -> Iterator[Pair]:
