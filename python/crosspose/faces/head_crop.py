@@ -22,7 +22,7 @@ _JPEG_QUALITY = 95
 # than it helps.
 _SHAPE_PRIOR = 1000
 _MESH_DOUBTFUL, MESH_WRONG = 50, 55  # degrees of yaw
-WORST_FIT = 6  # millimetres; the finder's landmarks stay under 4
+WORST_FIT = 10  # millimetres; the finder's landmarks on web photos stay under 9
 
 
 @dataclass(frozen=True, eq=False)

@@ -22,6 +22,7 @@ _TURNED = 30  # degrees of yaw, from which the network's own landmarks beat the 
 # Where the covariates rise from 0 to 1: two with `_turn`, and three with a covering's probability.
 # Most faces then have all of one or none, so that it adds little noise to scores.
 _RAMPS = np.array([(0.1, 0.4), (0.5, 0.65), (0.03, 0.15), (0.1, 0.4), (0.1, 0.4)]).T
+_FIRST_PASS_SHARE = 0.5  # on a turned face, whose first alignment is its worst
 _FRONTAL_WIDTH = 0.79  # of the five points, over their height
 # The network sees a full profile best a little larger, leaning back and moved back (chosen on CFP).
 _PROFILE_ZOOM, _PROFILE_LEAN, _PROFILE_SHIFT = 0.04, 0.07, 2  # a logarithm, radians and pixels
@@ -76,7 +77,7 @@ def sface_features(head: HeadCrop) -> SfaceFeatures:
     if abs(head.fit.camera.yaw) > _TURNED:
         crop, matrix = _aligned(photo, transform_points(matrix, heads.landmarks(feature_map)))
         vector, feature_map = sface.run(crop)
-        total += vector
+        total = _FIRST_PASS_SHARE * total + vector
         points = transform_points(matrix, heads.landmarks(feature_map))
         crop, _ = _aligned(photo, points)
     # A well aligned crop gives a longer vector, so a plain sum trusts it more.
