@@ -24,6 +24,7 @@ from crosspose.recognizer.methods import DEFAULTS
 from crosspose.recognizer.saved import first_format_key
 from crosspose.scoring.calibration import Calibration, Growth, Trial, calibrated, check_labels
 
+NamedPhotos = Iterable[tuple[str, ImageSource | Face]] | Mapping[str, ImageSource | Face]
 _OWN_TRIALS = 3000  # of a larger gallery's photos, or as many as show 30 false accepts
 
 
@@ -131,17 +132,15 @@ class Gallery:
 
     def calibrate(
         self,
-        photos: Iterable[tuple[str, ImageSource | Face]]
-        | Mapping[str, ImageSource | Face]
-        | None = None,
+        photos: NamedPhotos | None = None,
         false_accepts: float = 0.01,
     ) -> Calibration:
         """Store the threshold that names at most that share of strangers, with 95% confidence.
 
         Raises ``ValueError`` if the photos are too few to show it, or plainly misnamed.
-        ``photos`` are (name, image) pairs, by default enrolled ones. Each is tried as a
-        stranger's, with its person left out of the gallery. The threshold then follows the
-        gallery's size.
+        ``photos`` are (name, image) pairs or such a mapping, by default enrolled ones. Each is
+        tried as a stranger's, with its person left out of the gallery. The threshold then
+        follows the gallery's size.
         """
         if not 0 < real_number(false_accepts, "false_accepts") < 0.5:
             raise ValueError("false_accepts must be above 0 and below 0.5: write 1% as 0.01")
@@ -152,7 +151,7 @@ class Gallery:
         for name, image in self._own_faces(false_accepts) if pairs is None else pairs:
             name, face = checked_name(name), self.recognizer.face(image)
             mark = hash(face.head.landmarks.tobytes())  # a copy of a photo adds no evidence
-            if face.flaw or len(numbers) == (name in numbers) or mark in seen:
+            if face.flaw or numbers.keys() <= {name} or mark in seen:
                 continue
             seen.add(mark)
             with suppress(FaceError):

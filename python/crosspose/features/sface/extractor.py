@@ -80,25 +80,18 @@ def sface_features(head: HeadCrop) -> SfaceFeatures:
         total = _FIRST_PASS_SHARE * total + vector
         points = transform_points(matrix, heads.landmarks(feature_map))
         crop, _ = _aligned(photo, points)
-    # A well aligned crop gives a longer vector, so a plain sum trusts it more.
+    # A well aligned crop gives a longer vector, so a sum trusts it more.
     total += sface.run(np.ascontiguousarray(crop[:, ::-1]))[0]
     vector = total / np.linalg.norm(total)
-    amounts = np.array([_turn(points)] * 2 + covered.tolist())
-    parts = (
-        vector,
-        ((amounts - _RAMPS[0]) / (_RAMPS[1] - _RAMPS[0])).clip(0, 1),
-        [heads.rendered(vector)],
-    )
-    return SfaceFeatures(np.concatenate(parts, dtype="<f4"))
+    amounts, (low, high) = np.array([_turn(points)] * 2 + covered.tolist()), _RAMPS
+    covariates = [*((amounts - low) / (high - low)).clip(0, 1), heads.rendered(vector)]
+    return SfaceFeatures(np.concatenate([vector, covariates], dtype="<f4"))
 
 
 def _aligned(photo: Photo, points: Array) -> tuple[Array, Array]:
     turn, middle = _turn(points), alignment.TEMPLATE.mean(axis=0)
-    moved = (
-        (alignment.TEMPLATE - middle)
-        @ [1, 1j]
-        * np.exp(turn * (_PROFILE_ZOOM - 1j * _PROFILE_LEAN))
-    )
+    change = np.exp(turn * (_PROFILE_ZOOM - 1j * _PROFILE_LEAN))
+    moved = (alignment.TEMPLATE - middle) @ [1, 1j] * change
     template = np.column_stack([moved.real - turn * _PROFILE_SHIFT, moved.imag]) + middle
     return alignment.aligned(photo, points, template)
 
