@@ -30,7 +30,7 @@ def run(description, page, methods, tables_of):
 def rewritten(text, table, method, rows, order):
     """The page, with a method's rows replaced in the table that follows ``<!-- table -->``."""
     before, marker, rest = text.partition(f"<!-- {table} -->\n")
-    old, gap, after = rest.partition("\n\n")
+    old, gap, after = (rest + "\n").partition("\n\n")
     if not marker:
         raise SystemExit(f"the page has no table called {table}")
     heading, rule, *lines = old.splitlines()
@@ -41,4 +41,4 @@ def rewritten(text, table, method, rows, order):
         lines.append(f"{start} {' | '.join(cells)} |")
     places = {name: place for place, name in enumerate(order)}
     lines.sort(key=lambda line: places.get(line.split()[1].split(":")[0], len(places)))
-    return before + marker + "\n".join([heading, rule, *lines]) + gap + after
+    return before + marker + "\n".join([heading, rule, *lines]) + (gap + after).removesuffix("\n")

@@ -76,7 +76,7 @@ def landmark_weights(maps: Array, points: Array) -> Array:
 
     def cost(flat: Array) -> tuple[float, Array]:
         weights = flat.reshape(len(scales), -1).astype(np.float32)
-        heat = heads.heat_maps(maps, weights)
+        heat = heads.heat_maps((maps.reshape(-1, len(scales)) @ weights).reshape(len(maps), -1))
         error = np.pad((heat - wanted).reshape(-1, GRID, GRID, 5), [(0, 0), (1, 1), (1, 1), (0, 0)])
         errors = np.concatenate(
             [error[:, 2 - y :, 2 - x :][:, :GRID, :GRID] for y, x in NEIGHBOURS], 3

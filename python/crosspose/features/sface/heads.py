@@ -7,6 +7,7 @@ from functools import cache
 
 import numpy as np
 
+from crosspose import _core
 from crosspose._arrays import Array
 from crosspose._files import bundled_arrays
 
@@ -18,16 +19,18 @@ _RENDERED_COSINES = 0.33, 0.43  # with their mean vector: real faces stay under,
 
 def landmarks(feature_map: Array) -> Array:
     """The mean place of each of five heat maps (soft-argmax), in the crop's pixels."""
-    return heat_maps(feature_map[None], _weights()["landmarks"])[0].T @ CELLS
+    # Not through BLAS, whose idle threads would spin against those of a batch.
+    cells, filters = feature_map.reshape(len(CELLS), -1), _weights()["landmarks"].T
+    products = np.stack([_core.inner_products(each, cells) for each in filters], axis=1)
+    return heat_maps(products[None])[0].T @ CELLS
 
 
-def heat_maps(feature_maps: Array, weights: Array) -> Array:
-    """A 3 x 3 convolution and a softmax over the cells: faces by cells by landmarks."""
-    products = feature_maps.reshape(-1, len(weights)) @ weights
-    padded = np.zeros((len(feature_maps), GRID + 2, GRID + 2, len(NEIGHBOURS), 5), np.float32)
+def heat_maps(products: Array) -> Array:
+    """Faces by cells by landmarks, from each cell's products with a 3 x 3 convolution's filters."""
+    padded = np.zeros((len(products), GRID + 2, GRID + 2, len(NEIGHBOURS), 5), np.float32)
     padded[:, 1:-1, 1:-1] = products.reshape(-1, GRID, GRID, len(NEIGHBOURS), 5)
     logits = sum(padded[:, y : y + GRID, x : x + GRID, k] for k, (y, x) in enumerate(NEIGHBOURS))
-    logits = np.reshape(logits, (len(feature_maps), GRID * GRID, 5))
+    logits = np.reshape(logits, (len(products), GRID * GRID, 5))
     heat = np.exp(logits - logits.max(axis=1, keepdims=True))
     return heat / heat.sum(axis=1, keepdims=True)
 
@@ -53,4 +56,4 @@ def pooled(feature_map: Array) -> Array:
 @cache
 def _weights() -> dict[str, Array]:
     arrays = bundled_arrays("features.sface", "heads.npz")
-    return {name: values.astype(np.float32) for name, values in arrays.items()}
+    return {name: values.astype(np.float32, order="F") for name, values in arrays.items()}
