@@ -144,7 +144,11 @@ def sound(tmp_path_factory, photo_of):
         "HeadCrop.decode": {"landmarks": stored},
         "LandmarkMap.blend": {"values": head.mean},
         "MorphableModel.normalized_albedo": {"self": head},
-        "Recognizer.embed": {"self": Recognizer("embedding", function=np.ravel), "image": face},
+        "Recognizer.embed": {
+            "self": Recognizer("embedding", function=np.ravel),
+            "image": image,
+            "landmarks": points,
+        },
         "Recognizer.train": {"people": [[face], [face]], "refused": "people"},
         "Recognizer.verify": {"first": face, "second": face},
         "PatchMatcher.scores": {"probe": field, "weights": np.ones(matcher.patches)},

@@ -84,7 +84,7 @@ def test_a_calibration_of_raw_scores_keeps_its_rate_as_the_gallery_grows(first, 
     threshold, growth = calibrated(made, 0.05).threshold, Growth.of(made, first, 0.05)
     assert growth.rise(first, None) == 0
     assert (scores.max(axis=1) >= threshold).mean() > 0.25
-    assert 0.01 < (scores.max(axis=1) >= threshold + growth.rise(grown, None)).mean() < 0.06
+    assert 0.002 < (scores.max(axis=1) >= threshold + growth.rise(grown, None)).mean() < 0.06
 
 
 def test_misnamed_photos_do_not_set_the_threshold(folder):

@@ -1,5 +1,6 @@
 """Streams photos through a job, in batches on joblib, and keeps each answer in the cache."""
 
+import os
 import threading
 import uuid
 from collections.abc import Callable, Iterator, Sequence
@@ -18,6 +19,7 @@ from crosspose.errors import FaceError, ImageError
 from crosspose.evaluation.cache import Cache, digest, finder_version
 from crosspose.evaluation.pictures import MAX_PHOTO_BYTES, Picture
 from crosspose.evaluation.protocols import Protocol
+from crosspose.networks.models import MODEL_VARIABLES
 from crosspose.runtime import set_thread_count
 
 Job = Callable[[Picture], bytes]  # raises FaceError if the photo has no face that it can use
@@ -47,8 +49,9 @@ def workers(
     with ExitStack() as stack:
         if scheduler is None:
             count = -1 if jobs is None else whole_number(jobs, "jobs", 1, 1024)
+            settings = [setup, Image.MAX_IMAGE_PIXELS, [os.environ.get(n) for n in MODEL_VARIABLES]]
             config = joblib.parallel_config(
-                "loky", n_jobs=count, initializer=_start, initargs=[setup, Image.MAX_IMAGE_PIXELS]
+                "loky", n_jobs=count, initializer=_start, initargs=settings
             )
         else:
             stack.enter_context(extra("distributed", "dask").Client(scheduler))
@@ -57,7 +60,8 @@ def workers(
             yield
 
 
-def _start(setup: Callable[[], object] | None, pillow_limit: int | None) -> None:
+def _start(setup: Callable[[], object] | None, pillow_limit: int | None, _: object) -> None:
+    """joblib keeps its workers until these arguments change: the last says where the models are."""
     set_thread_count(1)
     Image.MAX_IMAGE_PIXELS = pillow_limit  # a worker reads the photos that its parent would
     if setup:

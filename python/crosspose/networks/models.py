@@ -9,6 +9,8 @@ from pathlib import Path
 
 from crosspose._files import read_bytes, user_cache
 
+MODEL_VARIABLES = "CROSSPOSE_MODELS", "HF_HOME", "HF_HUB_CACHE", "XDG_CACHE_HOME"
+
 
 @dataclass(frozen=True)
 class HubModel:

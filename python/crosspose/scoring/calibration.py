@@ -12,6 +12,8 @@ import numpy as np
 from crosspose.scoring.normalization import Normalization, expected_score
 from crosspose.scoring.thresholds import RISK, threshold_for
 
+# Real strangers' tail is heavier than a normal one: deviations for each factor of e in size.
+_TAIL_MARGIN = 0.12
 _LEAST_PEOPLE = 10  # one person's photos are not independent trials
 
 
@@ -59,12 +61,13 @@ class Growth(NamedTuple):
 
     def rise(self, size: int, normalization: Normalization | None) -> float:
         """Of the threshold at another size, beyond what the scores already allow for."""
-        rise = self.spread * (
-            _normal_growth(size, self.rate) - _normal_growth(self.size, self.rate)
-        )
-        if normalization:
-            rise -= normalization.size_allowance(size) - normalization.size_allowance(self.size)
-        return max(rise, 0)
+
+        def level(count: int) -> float:
+            allowance = normalization.expected_allowance(count, self.spread) if normalization else 0
+            return self.spread * _normal_growth(count, self.rate) - allowance
+
+        margin = _TAIL_MARGIN * self.spread * math.log(max(size / self.size, 1))
+        return max(level(size) - level(self.size), 0) + margin
 
 
 def calibrated(trials: Sequence[Trial], false_accepts: float) -> Calibration:

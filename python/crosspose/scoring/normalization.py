@@ -34,8 +34,9 @@ class Normalization(NamedTuple):
         """What to take off each of a probe's falling ``(..., k)`` scores."""
         return terms(scores, people) @ self[:-1]
 
-    def size_allowance(self, people: int) -> float:
-        return float(self.allowance(np.zeros(1), people))
+    def expected_allowance(self, people: int, spread: float) -> float:
+        """For a probe whose scores are normal, with this deviation."""
+        return float(self.allowance(np.append(0, spread * _expected_cohort(people)), people))
 
 
 def terms(scores: Array, people: int) -> Array:
