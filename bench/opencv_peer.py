@@ -6,7 +6,9 @@ from tempfile import NamedTemporaryFile
 
 import cv2
 import numpy as np
-import onnx
+
+from crosspose.networks.models import SFACE
+from crosspose.networks.onnx_runtime import onnx_content
 
 THRESHOLD = 0.363  # OpenCV's own, on the cosine
 _TIGHT_SIDE, _TIGHT_MARGIN = 224, 56  # pixels
@@ -18,10 +20,8 @@ def _models(folder):
     cv2.setNumThreads(1)
     cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_ERROR)
     yunet = str(folder / "face_detection_yunet_2023mar_int8bq.onnx")
-    sface = onnx.load(folder / "face_recognition_sface_2021dec_int8bq.onnx")
-    del sface.graph.input[1:]  # stale ones, which OpenCV refuses
-    with NamedTemporaryFile(suffix=".onnx") as file:
-        onnx.save(sface, file.name)
+    with NamedTemporaryFile(suffix=".onnx", buffering=0) as file:
+        file.write(onnx_content(folder / SFACE.file))
         recognizer = cv2.FaceRecognizerSF.create(file.name, "")
     return cv2.FaceDetectorYN.create(yunet, "", (320, 320), _LEAST_SCORE), recognizer
 

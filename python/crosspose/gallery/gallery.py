@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -175,6 +176,11 @@ class Gallery:
             index = self._index = self._index or made  # another thread may have come first
         return index.current(stamp), calibrations
 
+    @cached_property
+    def _first_format_key(self) -> str:
+        """Once, since it hashes all that the method has learned."""
+        return first_format_key(self.recognizer._method)
+
     def _set_calibration(self, calibration: Calibrated | None) -> None:
         method = self.recognizer.method
         self._store.set_calibration(method, calibration, ["default"] * (method in DEFAULTS))
@@ -194,7 +200,7 @@ class Gallery:
             return own.threshold + own.growth.rise(
                 self._size(people, faces), method.rule.normalization
             )
-        if own and own.key == first_format_key(method):
+        if own and own.key == self._first_format_key:
             return own.threshold
         if own or (method.name in DEFAULTS and calibrations.keys() & {"default", *DEFAULTS}):
             warnings.warn(

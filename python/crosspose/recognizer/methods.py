@@ -47,6 +47,9 @@ class Method:
         rule = replace(self.rule, threshold=None).to_arrays()
         return digest_of(self.extractor.key, 1, state | rule)
 
+    def with_threshold(self, threshold: float) -> "Method":
+        return replace(self, rule=replace(self.rule, threshold=threshold))
+
     def state(self) -> dict[str, Any]:
         """The options with which `build` makes these extractors again."""
         return {name: value for each in self.extractors for name, value in each.state().items()}

@@ -60,7 +60,7 @@ def _from_first_format(name: str, state: dict[str, Any]) -> Method:
     method = build("edges" if name == "default" else name, state)
     if name == "default":  # its threshold was learned for small galleries of studio photos
         threshold = max(threshold, method.rule.threshold or threshold)
-    return replace(method, rule=replace(method.rule, threshold=threshold))
+    return method.with_threshold(threshold)
 
 
 def _first_embedding(

@@ -21,6 +21,7 @@ from crosspose.recognizer.methods import COUPLED, DEFAULTS, NETWORK, Method, bui
 from crosspose.scoring.fusion import Fusion
 from crosspose.scoring.rule import SHORTLIST, Moments, ScoringRule
 from crosspose.scoring.thresholds import threshold_for
+from crosspose.subspace import RankWarning
 
 _PARTS = 4  # each is held out in turn
 _FEWEST_HELD_OUT, _FEWEST_PEOPLE, _MOST_PEOPLE = 2 * _PARTS, 12, 200
@@ -37,13 +38,13 @@ def learned(name: str, people: People, options: dict[str, Any]) -> Method:
         method = build(name, edge_learning.learn(people, **options))
         # The bundled threshold has met more kinds of people than any one collection holds.
         found = _threshold(method.rule, [impostors(method, people)], _NORMALISED_RATE)
-        return _with_threshold(method, max(found, method.rule.threshold or found))
+        return method.with_threshold(max(found, method.rule.threshold or found))
     if name in ("embedding", NETWORK):
         return _standardized(name, people, **options)
     if name == "ab3dmm":
         people = ab3dmm.teachable(people)
         method = build(name, ab3dmm.learn(people, **options))
-        return _with_threshold(method, pair_threshold(method, people))
+        return method.with_threshold(pair_threshold(method, people))
     if name in COUPLED:
         from crosspose.features import coupled_learning  # scikit-learn is slow to import
 
@@ -107,7 +108,7 @@ def _standardized(name: str, people: People, /, fusion: float = 0, **options: An
         method = build(name, options | edge_learning.learn(people))
     found = impostors(method, people)
     rule = standard_rule(Moments(float(found[0].mean()), max(float(found[0].std()), 1e-6)), fusion)
-    return _with_threshold(replace(method, rule=rule), _threshold(rule, [found], _NORMALISED_RATE))
+    return replace(method, rule=rule).with_threshold(_threshold(rule, [found], _NORMALISED_RATE))
 
 
 def _held_out(name: str, people: People, learn: Callable[[People], dict[str, Any]]) -> Method:
@@ -121,15 +122,11 @@ def _held_out(name: str, people: People, learn: Callable[[People], dict[str, Any
             yield impostors(build(name, learn(others)), people[part::_PARTS])
 
     with warnings.catch_warnings():
-        warnings.simplefilter("ignore", UserWarning)  # fewer people hold fewer dimensions
+        warnings.simplefilter("ignore", RankWarning)  # fewer people hold fewer dimensions
         threshold = _threshold(ScoringRule(), parts(), _RAW_RATE)
-    return _with_threshold(build(name, learn(people)), threshold)
+    return build(name, learn(people)).with_threshold(threshold)
 
 
 def _threshold(rule: ScoringRule, galleries: Iterable[Impostors], rate: float) -> float:
     best = [rule.rank(*found, found[0].shape[1]).scores[:, 0] for found in galleries]
     return threshold_for(np.concatenate(best), rate)
-
-
-def _with_threshold(method: Method, threshold: float) -> Method:
-    return replace(method, rule=replace(method.rule, threshold=threshold))

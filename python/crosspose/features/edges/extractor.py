@@ -26,12 +26,11 @@ _MIRROR_HANDICAP = 1  # standard deviations, so that strangers gain next to noth
 
 
 class EdgeFeatures:
-    """A face's edge field. Its template and each form of it as a probe are made at first need."""
+    """A face's edge field. Its template is made at first need, since a probe has none."""
 
     def __init__(self, texture: UvTexture, patterns: Array) -> None:
         self._field, self._visibility = edge_field(texture.grey), texture.visibility
         self._patterns = patterns
-        self._probes: dict[tuple[int, bool], comparison.Probe] = {}
         self.coverings = coverings.log_odds(texture)
 
     @cached_property
@@ -39,11 +38,8 @@ class EdgeFeatures:
         return comparison.template(self._field, self._visibility, self._patterns, self.coverings)
 
     def probe(self, covered: int = 0, mirrored: bool = False) -> comparison.Probe:
-        if (covered, mirrored) not in self._probes:
-            seen = coverings.hidden(self._visibility, covered)
-            made = comparison.probe(self._field, seen, self._patterns, mirrored)
-            self._probes[covered, mirrored] = made
-        return self._probes[covered, mirrored]
+        seen = coverings.hidden(self._visibility, covered)
+        return comparison.probe(self._field, seen, self._patterns, mirrored)
 
 
 class EdgeExtractor:
