@@ -1,9 +1,11 @@
 import os
+import secrets
 import subprocess
 import sys
 from functools import cache
 from pathlib import Path
 
+import psycopg
 import pytest
 
 from crosspose import Recognizer
@@ -74,6 +76,39 @@ def shared():
     if os.environ.get("CROSSPOSE_REQUIRE_TEST_DATA"):
         pytest.fail("CROSSPOSE_TEST_DATA is not set")
     pytest.skip("needs real data: set CROSSPOSE_TEST_DATA (see docs/building.md)")
+
+
+@pytest.fixture(scope="session")
+def server():
+    """The URL of a PostgreSQL database with pgvector. CI must have it; elsewhere its tests skip."""
+    if url := os.environ.get("CROSSPOSE_TEST_POSTGRES"):
+        return url
+    if os.environ.get("CROSSPOSE_REQUIRE_TEST_DATA"):
+        pytest.fail("CROSSPOSE_TEST_POSTGRES is not set")
+    pytest.skip("needs a server: set CROSSPOSE_TEST_POSTGRES (see docs/building.md)")
+
+
+@pytest.fixture
+def new_schema(server):
+    """A function that gives the URL of a gallery that does not exist yet."""
+    made = []
+
+    def url():
+        made.append(f"test_{secrets.token_hex(6)}")
+        return f"{server}{'&' if '?' in server else '?'}schema={made[-1]}"
+
+    yield url
+    with psycopg.connect(server, autocommit=True) as db:
+        for schema in made:
+            db.execute(f"DROP SCHEMA IF EXISTS {schema} CASCADE")
+
+
+@pytest.fixture(params=["sqlite", "postgres"])
+def new_address(request, tmp_path):
+    """The same for each kind of store."""
+    if request.param == "postgres":
+        return request.getfixturevalue("new_schema")
+    return lambda: tmp_path / f"staff #{secrets.token_hex(3)} 100%'s.db"
 
 
 @pytest.fixture(scope="session")

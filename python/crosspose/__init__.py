@@ -3,13 +3,29 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from crosspose.errors import FaceError, GalleryError, ImageError, ModelError
+from crosspose.errors import (
+    ConflictError,
+    FaceError,
+    GalleryError,
+    ImageError,
+    ModelError,
+    NotEnrolledError,
+)
 
 if TYPE_CHECKING:
     from crosspose.gallery import Gallery
     from crosspose.recognizer import Recognizer
 
-__all__ = ["FaceError", "Gallery", "GalleryError", "ImageError", "ModelError", "Recognizer"]
+__all__ = [
+    "ConflictError",
+    "FaceError",
+    "Gallery",
+    "GalleryError",
+    "ImageError",
+    "ModelError",
+    "NotEnrolledError",
+    "Recognizer",
+]
 
 
 def __getattr__(name: str) -> Any:

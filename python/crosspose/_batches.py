@@ -1,17 +1,21 @@
 """Runs one job over many items on several threads."""
 
+import os
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
+from functools import partial
 from itertools import chain, islice
 from typing import TypeVar
 
 from crosspose import _core
+from crosspose.errors import GalleryError
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
+USER_ERRORS = ValueError, OSError, MemoryError, ImportError
 _worker = threading.local()
 
 
@@ -38,6 +42,23 @@ def threaded_map(job: Callable[[Item], Result], items: Iterable[Item]) -> Iterat
     finally:
         abandoned.set()
         pool.shutdown(cancel_futures=True)
+
+
+def outcomes(job: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result | Exception]:
+    """`threaded_map` for photos: a bad one's error is its result, and the rest go on."""
+    if isinstance(items, str | bytes | os.PathLike) or not isinstance(items, Iterable):
+        raise ValueError(f"a batch is a list or a stream of photos, not one {type(items).__name__}")
+    return threaded_map(partial(outcome, job), items)
+
+
+def outcome(job: Callable[[Item], Result], item: Item) -> Result | Exception:
+    try:
+        return job(item)
+    except (GalleryError, ImportError):  # they would fail every other photo too
+        raise
+    except USER_ERRORS as error:
+        error.__cause__ = error.__context__ = None  # their frames hold the pixels
+        return error.with_traceback(None)
 
 
 def stop_if_abandoned() -> None:

@@ -9,9 +9,17 @@ class FaceError(ValueError):
     """A photo lacks the one usable face that the call needs."""
 
 
+class ConflictError(FaceError):
+    """A face is plainly not the person of that name, or is plainly someone else who is enrolled."""
+
+
 class ModelError(ValueError):
     """A network's file cannot be had, or is not one that can be run."""
 
 
 class GalleryError(ValueError):
-    """A gallery file cannot be opened, read or changed."""
+    """A gallery cannot be opened, read or changed."""
+
+
+class NotEnrolledError(GalleryError):
+    """A gallery has nobody of that name, or no face with that id."""

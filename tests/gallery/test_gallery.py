@@ -1,39 +1,22 @@
+"""What a gallery does on either store."""
+
+import io
+import json
 import multiprocessing
 import pickle
-import shutil
-import sqlite3
-import stat
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
+from hashlib import sha256
+from itertools import count, islice
 
 import numpy as np
 import pytest
 from PIL import Image
 
-from crosspose import FaceError, Gallery, GalleryError, Recognizer
-from crosspose.gallery import index, store
+from crosspose import FaceError, Gallery, GalleryError, ImageError, NotEnrolledError, Recognizer
+from crosspose.gallery import cache, templates
+from crosspose.images import encode_image
 from crosspose.morphable import RenderedPerson
-
-NAMES = ["Ada", "Bob", "Cleo"]
-
-
-@pytest.fixture(scope="module")
-def enrolled(tmp_path_factory, photo_of):
-    path = tmp_path_factory.mktemp("gallery") / "staff.db"
-    with Gallery(path) as gallery:
-        for seed, name in enumerate(NAMES):
-            gallery.enroll(name, photo_of(seed))
-    return path
-
-
-@pytest.fixture
-def path(enrolled, tmp_path):
-    return shutil.copy(enrolled, tmp_path / "staff #1 100%.db")
-
-
-def query(path, statement):
-    with closing(sqlite3.connect(path)) as db, db:
-        return db.execute(statement).fetchall()
+from galleries import NAMES, query
 
 
 def test_turned_faces_get_their_names_and_a_stranger_none(path, photo_of):
@@ -58,8 +41,8 @@ def test_a_person_is_one_candidate_with_their_best_photo(path, photo_of):
     assert [name for name, _ in after] == [name for name, _ in before]
 
 
-def test_an_empty_gallery_and_an_empty_picture(tmp_path, photo_of):
-    gallery = Gallery(tmp_path / "new.db")
+def test_an_empty_gallery_and_an_empty_picture(new_address, photo_of):
+    gallery = Gallery(new_address())
     (face,) = gallery.identify(photo_of(0))
     assert (face.name, face.reason, face.candidates) == (None, "the gallery is empty", [])
     assert gallery.identify(np.zeros((99, 99))) == []
@@ -97,8 +80,8 @@ def test_a_tiny_face_is_neither_enrolled_nor_named(path, photo_of):
         gallery.enroll("Ada", tiny)
 
 
-def test_names_stay_text(tmp_path, photo_of):
-    gallery = Gallery(tmp_path / "names.db")
+def test_names_stay_text(new_address, photo_of):
+    gallery = Gallery(new_address())
     face = gallery.recognizer.face(photo_of(0))
     names = [
         "007",
@@ -111,37 +94,20 @@ def test_names_stay_text(tmp_path, photo_of):
         "%",
         "Jos\u00e9",
         "김",
+        "%s ?",
+        "".join(chr(0x20000 + n * 7919 % 40000) for n in range(1000)),
     ]
     for name in [*names, "Jose\u0301", "A\u00a0 B"]:
-        gallery.enroll(name, face)
-    assert gallery.people() == dict.fromkeys(names, 1)
+        gallery.enroll(name, face, force=True)
+    assert list(gallery.people().items()) == [(name, 1) for name in sorted(names)]
     assert gallery.remove("%", "Jose\u0301") == 2
     for name in "", " ", "a\nb", "\x1b[31m", 7, None, "\udce9":
         with pytest.raises(ValueError, match="name"):
             gallery.enroll(name, face)
 
 
-def test_removal_leaves_no_trace(path, photo_of, tmp_path):
-    gallery, fresh = Gallery(path), Gallery(tmp_path / "fresh.db")
-    gallery.enroll("Zebedee Quill", photo_of(7))
-    assert gallery.identify(photo_of(7, 20))[0].name == "Zebedee Quill"
-    (blobs,) = query(path, "SELECT crop, landmarks, data FROM faces JOIN templates ON face = id")[
-        3:
-    ]
-    traces = [b"Zebedee", *(blob[len(blob) // 2 :][:48] for blob in blobs)]
-    assert all(trace in path.read_bytes() for trace in traces)
-
-    assert gallery.remove("Zebedee Quill", "Bob") == 2
-    assert not any(trace in path.read_bytes() for trace in traces)
-    assert sorted(tmp_path.iterdir()) == [tmp_path / "fresh.db", path]
-    fresh.enroll("Ada", photo_of(0))
-    fresh.enroll("Cleo", photo_of(2))
-    for reopened in gallery, Gallery(path):
-        assert reopened.identify(photo_of(7, 20)) == fresh.identify(photo_of(7, 20))
-
-
 def test_an_unknown_name_removes_nobody(path):
-    with pytest.raises(GalleryError, match="'ada'"):
+    with pytest.raises(NotEnrolledError, match="'ada'"):
         Gallery(path).remove("Bob", "ada")
     assert list(Gallery(path).people()) == NAMES
 
@@ -155,38 +121,10 @@ def test_changes_by_others_are_seen(path, photo_of):
     assert reader.identify(photo_of(1, 20))[0].name == "Robert"
 
 
-def test_the_file_is_private(enrolled):
-    assert stat.S_IMODE(enrolled.stat().st_mode) == 0o600
-
-
-def other_database(path):
-    path.unlink()
-    query(path, "CREATE TABLE wages (amount)")
-
-
-@pytest.mark.parametrize(
-    ("damage", "message"),
-    [
-        (lambda path: path.write_bytes(path.read_bytes()[:50_000]), "damaged"),
-        (lambda path: path.write_bytes(path.read_bytes()[:-1]), "damaged"),
-        (lambda path: path.write_bytes(b"\xff\xd8 a photo" * 99), "not a crosspose gallery"),
-        (lambda path: path.write_bytes(b"x"), "not a crosspose gallery"),
-        (other_database, "not a crosspose gallery"),
-        (lambda path: query(path, "PRAGMA user_version = 999"), "upgrade"),
-    ],
-)
-def test_an_unusable_file_is_named_and_left_alone(path, damage, message):
-    damage(path)
-    before = path.read_bytes()
-    with pytest.raises(GalleryError, match=message):
-        Gallery(path)
-    assert path.read_bytes() == before
-
-
 def test_reindexing_resumes_and_gives_what_enrolling_gave(path, photo_of, monkeypatch):
     expected, calls = Gallery(path).identify(photo_of(0, 20)), []
-    query(path, "UPDATE templates SET recognizer = 'older', data = x'00'")
-    monkeypatch.setattr(index, "_SAVE_EVERY", 1)
+    query(path, "UPDATE templates SET recognizer = 'older'")
+    monkeypatch.setattr(templates, "_SAVE_EVERY", 1)
 
     def interrupt(done, total):
         raise KeyboardInterrupt
@@ -199,20 +137,9 @@ def test_reindexing_resumes_and_gives_what_enrolling_gave(path, photo_of, monkey
     assert calls == [(1, 2), (2, 2)]
 
 
-def test_a_file_that_cannot_be_written_is_indexed_in_memory(path, photo_of):
-    query(path, "DELETE FROM templates")
-    content = bytearray(path.read_bytes())
-    content[18] = 3  # SQLite opens such a file read-only, even for root
-    path.write_bytes(content)
-    assert Gallery(path).identify(photo_of(2, 20))[0].name == "Cleo"
-    with pytest.raises(GalleryError, match="readonly"):
-        Gallery(path).enroll("Dan", photo_of(3))
-    assert path.read_bytes() == content
-
-
 def test_the_cache_is_bounded(path, photo_of, monkeypatch):
     query(path, "UPDATE templates SET recognizer = 'older'")
-    monkeypatch.setattr(store, "CACHE_BYTES", 2.5 * query(path, "SELECT size FROM templates")[0][0])
+    monkeypatch.setattr(cache, "CACHE_BYTES", 2.5 * query(path, "SELECT size FROM templates")[0][0])
     assert Gallery(path).identify(photo_of(2, 20))[0].name == "Cleo"
     assert (
         query(path, "SELECT recognizer FROM templates")
@@ -247,7 +174,7 @@ def test_worker_processes_give_the_serial_result(path, photo_of, start):
 
 def test_someone_under_two_names_is_told_so(path, photo_of):
     gallery = Gallery(path)
-    gallery.enroll("ada", photo_of(0))
+    gallery.enroll("ada", photo_of(0), force=True)
     (face,) = gallery.identify(photo_of(0, 10))
     assert face.name is None
     assert face.reason.startswith("both Ada and ada match")
@@ -256,3 +183,166 @@ def test_someone_under_two_names_is_told_so(path, photo_of):
 def test_a_method_s_name_is_no_recogniser(path):
     with pytest.raises(ValueError, match="Recognizer"):
         Gallery(path, "ab3dmm")
+
+
+def test_a_gallery_that_does_not_exist_is_not_made_by_reading(new_address):
+    address = new_address()
+    for _ in range(2):
+        with pytest.raises(GalleryError, match="there is no gallery"):
+            Gallery(address, create=False)
+
+
+def test_a_result_names_its_face_with_the_metadata(path, photo_of):
+    gallery, metadata = Gallery(path), {"badge": [7, None], "note": "caf\u00e9 \0 %s '"}
+    upload = encode_image(photo_of(0, 40), "PNG")
+    assert gallery.enroll("Ada", io.BytesIO(upload), metadata=metadata)
+    assert not gallery.enroll("Ada", upload)
+    front, turned = gallery.faces("Ada")
+    assert (turned.source, turned.metadata) == (sha256(upload).hexdigest(), metadata)
+    assert [face.name for face in gallery.faces()] == [*NAMES, "Ada"]
+    for yaw, face in (0, front), (42, turned):
+        (found,) = gallery.identify(photo_of(0, yaw))
+        assert (found.face_id, found.metadata, found.threshold) == (face.id, face.metadata, 3)
+    assert gallery.identify(photo_of(9))[0].face_id is None
+    assert gallery.identify(gallery.crop(turned.id))[0].face_id == turned.id
+
+
+@pytest.mark.parametrize("metadata", [{"a": float("nan")}, {1, 2}, b"x", "x" * 70_000])
+def test_metadata_that_json_cannot_hold_is_refused(path, photo_of, metadata):
+    with pytest.raises(ValueError, match="metadata"):
+        Gallery(path).enroll("Dan", photo_of(3), metadata=metadata)
+    assert "Dan" not in Gallery(path)
+
+
+def test_results_carry_the_pose_and_the_landmarks_and_pickle_small(path):
+    person, gallery = RenderedPerson(0), Gallery(path)
+    zoomed = Image.fromarray(person.photo(20, 10, -15)).resize((1280, 1280))
+    face, (found,) = gallery.recognizer.face(zoomed), gallery.identify(zoomed)
+    assert (found.yaw, found.pitch, found.roll) == pytest.approx((20, 10, -15), abs=7)
+    expected = 4 * person.landmarks(person.camera(20, 10, -15), 5)
+    np.testing.assert_allclose(found.landmarks, expected, atol=25)
+    assert 0.5 < found.confidence < 1
+    assert json.loads(json.dumps(found.to_dict())) == found.to_dict()
+    assert gallery.identify(face) == [found]
+    assert len(pickle.dumps(found)) < 1000
+    assert len(pickled := pickle.dumps(face)) < face.head.pixels.nbytes + 10_000
+    assert gallery.identify(pickle.loads(pickled)) == [found]
+
+
+def test_one_face_is_removed_and_its_id_is_never_used_again(path, photo_of):
+    gallery = Gallery(path)
+    gallery.enroll("Ada", photo_of(0, 20))
+    first, last = (face.id for face in gallery.faces("Ada"))
+    with pytest.raises(NotEnrolledError, match="id 99"):
+        gallery.remove_faces(last, 99)
+    assert gallery.remove_faces(last) == 1
+    gallery.enroll("Ada", photo_of(0, -20))
+    assert [face.id for face in gallery.faces("Ada")] == [first, last + 1]
+    assert gallery.remove_faces(first, last + 1) == 2
+    assert gallery.identify(photo_of(0))[0].name is None
+    for call in lambda: gallery.faces("Ada"), lambda: gallery.crop(first):
+        with pytest.raises(NotEnrolledError):
+            call()
+
+
+def test_renaming_and_merging(path, photo_of):
+    reader, gallery = Gallery(path), Gallery(path)
+    reader.load()
+    for yaw in 0, 20:
+        gallery.enroll("A. L.", photo_of(0, yaw), force=True)
+    with pytest.raises(GalleryError, match="merge"):
+        gallery.rename("A. L.", "Ada")
+    with pytest.raises(NotEnrolledError):
+        gallery.rename("Dan", "Ada", merge=True)
+    assert gallery.rename("A. L.", "Ada", merge=True) == 1  # the other photo is there already
+    assert gallery.rename("Ada", "Ada") == gallery.rename("Ada", "Augusta") == 2
+    assert [face.id for face in gallery.faces("Augusta")] == [1, 5]
+    assert reader.identify(photo_of(0, 10))[0].name == "Augusta"
+
+
+@pytest.mark.parametrize(
+    ("statement", "name"),
+    [
+        ("UPDATE faces SET name = 'Robert' WHERE name = 'Bob'", "Robert"),
+        ("UPDATE faces SET name = 'Ada' WHERE name = 'Bob'", "Ada"),
+        ("DELETE FROM faces WHERE name = 'Bob'", None),
+        ("DELETE FROM faces", None),
+    ],
+)
+def test_a_change_by_sql_is_seen_at_the_next_call(path, photo_of, recognizer, statement, name):
+    gallery, probe = Gallery(path, recognizer), recognizer.face(photo_of(1, 10))
+    assert gallery.identify(probe)[0].name == "Bob"
+    query(path, statement)
+    assert gallery.identify(probe)[0].name == name
+    assert gallery.identify(probe) == Gallery(path, recognizer).identify(probe)
+    assert query(path, "SELECT face FROM templates WHERE face NOT IN (SELECT id FROM faces)") == []
+
+
+@pytest.mark.parametrize("table", ["vectors", "templates"])
+@pytest.mark.parametrize("damage", ["zeroed", "random", "short", "another's"])
+def test_a_damaged_template_is_made_again(path, photo_of, recognizers, table, damage):
+    sface, probe = recognizers["sface"], recognizers["sface"].face(photo_of(1, 10))
+    (open_one := Gallery(path, sface)).load()
+    expected = [Gallery(path, each).identify(probe) for each in recognizers.values()]
+    rows = f"SELECT data, checksum FROM {table} ORDER BY face"
+    other, (data, checksum), _ = sound = query(path, rows)
+    row = {
+        "zeroed": (bytes(len(data)), checksum),
+        "random": (np.random.default_rng(0).bytes(len(data)), checksum),
+        "short": (data[:-4], checksum),
+        "another's": other,
+    }[damage]
+    for gallery, wanted in zip(
+        [open_one, *(Gallery(path, each) for each in recognizers.values())],
+        [expected[0], *expected],
+        strict=True,
+    ):
+        query(path, f"UPDATE {table} SET data = ?, checksum = ? WHERE face = 2", *row)
+        assert gallery.identify(probe) == wanted
+        if gallery.recognizer is sface:
+            assert query(path, rows) == sound
+
+
+def test_batches_stream_and_go_on_past_a_bad_photo(path, photo_of, recognizers, tmp_path):
+    gallery, taken = Gallery(path), count()
+    photos = [photo_of(0, 20), b"no picture", tmp_path / "missing.jpg", np.zeros((99, 99))]
+    endless = (photos[n % 4] for n in taken)
+    named, unreadable, missing, faceless = islice(gallery.identify_many(endless, 2), 4)
+    assert (named, faceless) == (gallery.identify(photos[0], 2), [])
+    assert (type(unreadable), type(missing)) == (ImageError, FileNotFoundError)
+    vector, *errors = islice(recognizers["sface"].embed_many(iter(photos)), 4)
+    assert vector.tolist() == recognizers["sface"].embed(photos[0]).tolist()
+    assert list(map(type, errors)) == [ImageError, FileNotFoundError, FaceError]
+    with pytest.raises(ValueError, match="not one str"):
+        gallery.identify_many("ada.jpg")
+
+    batch = [("Dan", photo_of(3), 7), ("Dan", photos[1]), ("Dan", photo_of(3)), ("", photos[0])]
+    results = gallery.enroll_many(iter([*batch, ("Ada", photo_of(0))]), report=(told := []).append)
+    assert told == results
+    assert [(r.name, r.face_id, r.added, type(r.error)) for r in results] == [
+        ("Dan", 4, True, type(None)),
+        ("Dan", None, False, ImageError),
+        ("Dan", 4, False, type(None)),
+        ("", None, False, ValueError),
+        ("Ada", 1, False, type(None)),
+    ]
+    assert gallery.faces("Dan")[0].metadata == 7
+
+
+def test_a_copy_is_whole_and_never_overwrites(path, new_address, photo_of, tmp_path):
+    gallery, probe = Gallery(path), photo_of(2, 20)
+    gallery.enroll_many([("Dan", photo_of(3), {"a": 1}), ("Eve", photo_of(4))])
+    gallery.remove("Bob", "Eve")
+    query(path, "INSERT INTO thresholds VALUES ('edges', ?, 3.25)", gallery.recognizer.key)
+    query(path, "INSERT INTO growth VALUES ('edges', 3, 0.01, 1)")
+    assert gallery.copy_to(tmp_path / "between.db") == 3
+    Gallery(tmp_path / "between.db").copy_to(last := new_address())
+    copy = Gallery(last, progress=lambda *_: pytest.fail("the cache was not copied"))
+    assert (copy.faces(), copy.threshold) == (gallery.faces(), 3.25)
+    assert copy.identify(probe) == gallery.identify(probe)
+    copy.enroll("Fay", photo_of(5))
+    assert copy.faces("Fay")[0].id == 6
+    for target in last, path:
+        with pytest.raises(GalleryError, match="has faces already"):
+            gallery.copy_to(target)
+    assert len(copy.faces()) == 4

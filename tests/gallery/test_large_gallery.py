@@ -1,27 +1,19 @@
 """A gallery of more people than are shortlisted, searched by vectors and then re-ranked."""
 
-import shutil
-import sqlite3
-import time
-from contextlib import closing
-
+import numpy as np
 import pytest
 
 from crosspose import Gallery, Recognizer
-from crosspose.gallery import index, store
+from crosspose.gallery import templates
 from crosspose.morphable import RenderedPerson
+from galleries import query
 
 PEOPLE = 24
 
 
 def enrol(gallery, name, seed, yaw=0):
     person = RenderedPerson(seed)
-    gallery.enroll(name, person.photo(yaw), person.landmarks(person.camera(yaw), 468))
-
-
-def query(path, statement):
-    with closing(sqlite3.connect(path)) as db, db:
-        return db.execute(statement).fetchall()
+    gallery.enroll(name, person.photo(yaw), person.landmarks(person.camera(yaw), 468), force=True)
 
 
 @pytest.fixture(scope="module")
@@ -33,21 +25,22 @@ def enrolled(tmp_path_factory, recognizers):
 
 
 @pytest.fixture
-def path(enrolled, tmp_path, network):
-    return shutil.copy(enrolled, tmp_path / "crowd.db")
+def path(enrolled, new_address, network):
+    Gallery(enrolled).copy_to(address := new_address())
+    return address
 
 
 def test_only_the_reranked_are_made_from_their_crops(path, photo_of, monkeypatch):
-    expected, made, plain = Gallery(path).identify(photo_of(5, 30)), [], index.packed_templates
+    expected, made, plain = Gallery(path).identify(photo_of(5, 30)), [], templates.packed_templates
     query(path, "DELETE FROM templates")
-    monkeypatch.setattr(index, "packed_templates", lambda *a: made.append(1) or plain(*a))
+    monkeypatch.setattr(templates, "packed_templates", lambda *a: made.append(1) or plain(*a))
     assert Gallery(path).identify(photo_of(5, 30)) == expected
     assert 1 <= len(made) <= 3
 
 
 def test_the_edge_field_adds_to_a_match_from_one_sitting(path, photo_of, monkeypatch):
     (fused,) = Gallery(path).identify(photo_of(5, 30))
-    monkeypatch.setattr(index, "_edge_templates", lambda *_: {})
+    monkeypatch.setattr(templates.Templates, "for_reranking", lambda *_: {})
     (alone,) = Gallery(path).identify(photo_of(5, 30))
     assert fused.name == alone.name == "P5"
     assert fused.candidates[0].score > alone.candidates[0].score + 0.5
@@ -76,22 +69,21 @@ def test_an_open_gallery_follows_changes(path, photo_of):
         assert reader.identify(probe)[0].name == name
 
 
-def test_a_change_is_seen_at_once_in_a_file_that_had_been_quiet(path, photo_of, monkeypatch):
-    monkeypatch.setattr(store, "_SETTLED", 0.05)
-    monkeypatch.setattr(store, "_TRUSTED", 1000)
-    reader = Gallery(path)
-    time.sleep(0.06)
-    assert reader.identify(photo_of(5, 30))[0].name == "P5"
-    Gallery(path).remove("P5")
-    time.sleep(0.06)
-    assert reader.identify(photo_of(5, 30))[0].name is None
+def test_an_open_gallery_reads_only_what_was_added(path, photo_of, monkeypatch):
+    (gallery := Gallery(path)).load()
+    read, plain = [], gallery._store.entries
+    monkeypatch.setattr(gallery._store, "entries", lambda *a: read.extend(plain(*a)) or plain(*a))
+    enrol(Gallery(path), "New", 99)
+    enrol(gallery, "P3", 3, 20)
+    assert gallery.identify(photo_of(99, 25))[0].name == "New"
+    assert [entry.name for entry in read] == ["New", "P3"]
 
 
-def test_a_face_keeps_two_vectors_and_loses_them_with_its_person(path):
-    ((vector,),) = query(path, "SELECT data FROM vectors JOIN faces ON id = face WHERE name = 'P7'")
-    assert vector[100:148] in path.read_bytes()
+def test_a_face_keeps_four_vectors_and_loses_them_with_its_person(path):
     Gallery(path).remove("P7")
-    assert vector[100:148] not in path.read_bytes()
-    for row in 40, 50:
-        Gallery(path, Recognizer("embedding", function=lambda crop, row=row: crop[row])).load()
-    assert query(path, "SELECT count(*) FROM vectors") == [(2 * (PEOPLE - 1),)]
+    for row in range(40, 80, 10):
+        last = Recognizer("embedding", function=lambda crop, row=row: np.ravel(crop[row]))
+        Gallery(path, last).load()
+    counts = dict(query(path, "SELECT recognizer, count(*) FROM vectors GROUP BY recognizer"))
+    assert list(counts.values()) == [PEOPLE - 1] * 4
+    assert Recognizer()._method.extractor.key not in counts

@@ -1,6 +1,7 @@
 #include "crosspose/scoring/scan.hpp"
 
 #include <algorithm>
+#include <cstring>
 #include <limits>
 #include <vector>
 
@@ -13,7 +14,21 @@ namespace {
 
 using Eigen::Index;
 
-constexpr Index kLeastBatch = 256;  // candidates that gather between two prunings
+constexpr Index kLeastBatch = 256;     // candidates that gather between two prunings
+constexpr Index kLongestCoded = 1024;  // values
+constexpr float kQueryLevels = 16383;  // so that the longest row's sum fits 32 bits
+
+Index code_width(Index values) {
+  require(1 <= values && values <= kLongestCoded, "codes hold from 1 to 1,024 values");
+  return (values + sizeof(float) + kCodeGroup - 1) / kCodeGroup * kCodeGroup;
+}
+
+// What one of `levels` units stands for, if the largest magnitude takes them all.
+template <class Values>
+float unit_of(const Values& values, float levels) {
+  require(values.allFinite(), "only finite values have codes");
+  return std::max(values.cwiseAbs().maxCoeff() / levels, std::numeric_limits<float>::min());
+}
 
 struct Candidate {
   float score;
@@ -43,6 +58,31 @@ Eigen::VectorXf inner_products(Eigen::Ref<const Eigen::VectorXf> query, RowsView
   parallel_ranges(rows.rows(), 1 + 0.15 * rows.cols(), [&](Index first, Index last) {
     scan(query.data(), query.size(), rows.data() + first * rows.outerStride(), rows.outerStride(),
          last - first, products.data() + first);
+  });
+  return products;
+}
+
+Codes quantize(RowsView<float> rows) {
+  Codes codes = Codes::Zero(rows.rows(), code_width(rows.cols()));
+  for (Index i = 0; i < rows.rows(); ++i) {
+    const float unit = unit_of(rows.row(i), 127);
+    codes.row(i).head(rows.cols()) = (rows.row(i) / unit).array().rint().cast<std::int8_t>();
+    std::memcpy(&codes(i, codes.cols() - sizeof unit), &unit, sizeof unit);
+  }
+  return codes;
+}
+
+Eigen::VectorXf code_products(Eigen::Ref<const Eigen::VectorXf> query,
+                              RowsView<std::int8_t> codes) {
+  require(codes.cols() == code_width(query.size()), "the codes must be of rows like the query");
+  const float unit = unit_of(query, kQueryLevels);
+  Eigen::VectorX<std::int16_t> levels = Eigen::VectorX<std::int16_t>::Zero(codes.cols());
+  levels.head(query.size()) = (query / unit).array().rint().cast<std::int16_t>();
+  const auto scan = dispatch<ScanKernels>([](auto simd) { return &simd.code_products; });
+  Eigen::VectorXf products(codes.rows());
+  parallel_ranges(codes.rows(), 1 + 0.04 * codes.cols(), [&](Index first, Index last) {
+    scan(levels.data(), unit, codes.cols(), codes.data() + first * codes.outerStride(),
+         codes.outerStride(), last - first, products.data() + first);
   });
   return products;
 }

@@ -1,5 +1,6 @@
 """The ``crosspose`` command."""
 
+import logging
 import sys
 import warnings
 from typing import Annotated
@@ -8,6 +9,7 @@ import typer
 from PIL import Image
 
 import crosspose
+from crosspose._batches import USER_ERRORS
 from crosspose.cli import (
     build_model,
     calibrate,
@@ -21,7 +23,8 @@ from crosspose.cli import (
     train,
     verify,
 )
-from crosspose.cli.terminal import USER_ERRORS, explain, say
+from crosspose.cli.options import concealed
+from crosspose.cli.terminal import Messages, explain, say
 from crosspose.imaging.reading import MAX_PIXELS
 
 app = typer.Typer(
@@ -32,7 +35,9 @@ app.command()(enroll.enroll)
 app.command()(identify.identify)
 app.command()(verify.verify)
 app.command("list")(people.list_people)
+app.command()(people.rename)
 app.command()(people.remove)
+app.command()(people.copy)
 app.command()(calibrate.calibrate)
 app.command()(models.models)
 app.command()(frontalize.frontalize)
@@ -61,10 +66,11 @@ def _options(
 def main() -> None:
     warnings.filterwarnings("ignore", "ai-edge-litert support", FutureWarning)  # for Python 3.10
     app.pretty_exceptions_enable = False
+    logging.getLogger("crosspose").addHandler(Messages())
     if sys.stdout:
         sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:
-        app(prog_name="crosspose")
+        app(list(map(concealed, sys.argv[1:])), prog_name="crosspose")
     except USER_ERRORS as error:
         say(f"error: {explain(error)}")
         sys.exit(2)

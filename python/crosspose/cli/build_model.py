@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from crosspose import morphable
-from crosspose.cli.terminal import count, each_photo, printable, reported, say, start_networks
+from crosspose.cli.terminal import count, each_photo, printable, reported, say
 from crosspose.datasets.folders import files_in, photos_in
 from crosspose.illumination import METHODS
 from crosspose.landmarks import read_landmarks
@@ -52,11 +52,10 @@ def build_model(
         if normalizer or template:
             raise ValueError("--normalizer and --template need a folder to learn from")
         shapes = morphable.read_shapes(data)
-        start_networks()
         model = morphable.import_model(*shapes)
     elif scans := list(files_in(data, MESH_SUFFIXES)):
         job = partial(_registered, template=start)
-        found = reported(each_photo("Registering", job, scans, ImportError), failed)
+        found = reported(each_photo("Registering", job, scans), failed)
         model = morphable.build_model(
             itertools.starmap(_described, found), start, normalizers=names
         )

@@ -4,9 +4,9 @@ from typing import Annotated
 
 import typer
 
-from crosspose.cli.options import GalleryPath, Method, chosen_recognizer
+from crosspose.cli.options import GalleryPath, Method, chosen_recognizer, opened
 from crosspose.cli.sources import labelled
-from crosspose.cli.terminal import count, each_photo, progress_bar, reported
+from crosspose.cli.terminal import count, each_photo, reported
 from crosspose.datasets import Sample
 from crosspose.gallery import Gallery
 from crosspose.recognizer import Face
@@ -30,14 +30,13 @@ def calibrate(
     method: Method = "default",
 ) -> None:
     """Set a gallery's threshold from your own photos."""
-    with progress_bar("Re-indexing") as update:
-        people = Gallery(gallery, chosen_recognizer(method), create=False, progress=update)
-        if reset:
-            people.reset_threshold()
-            own = people.threshold
-            print("No threshold." if own is None else f"Threshold {own:.2f}, the method's own.")
-            return
-        people.load()
+    recognizer = chosen_recognizer(method)
+    if reset:
+        (people := Gallery(gallery, recognizer, create=False)).reset_threshold()
+        own = people.threshold
+        print("No threshold." if own is None else f"Threshold {own:.2f}, the method's own.")
+        return
+    people = opened(gallery, recognizer)
     failed: list[object] = []
 
     def find(sample: Sample) -> Face:

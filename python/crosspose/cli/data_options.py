@@ -2,14 +2,14 @@
 
 import warnings
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from crosspose._files import user_cache
-from crosspose.cli.terminal import progress_bar, start_networks
+from crosspose.cli.terminal import progress_bar, say
 from crosspose.datasets import LAYOUTS, Where
 
 Data = Annotated[
@@ -29,7 +29,7 @@ Scheduler = Annotated[
     str | None, typer.Option(help="A Dask scheduler's address. The photos are sent to its workers.")
 ]
 CacheFolder = Annotated[
-    Path | None, typer.Option("--cache", help="Where work is kept. Default: ~/.cache/crosspose.")
+    Path | None, typer.Option("--cache", help="A folder that keeps the work for later runs.")
 ]
 NoCache = Annotated[bool, typer.Option("--no-cache", help="Keep nothing, and reuse nothing.")]
 
@@ -48,8 +48,15 @@ def conditions(settings: Iterable[str]) -> Where:
     return where
 
 
-def cache_folder(given: Path | None, no_cache: bool) -> Path | None:
-    return None if no_cache else given or user_cache() / "crosspose"
+def cache_folder(given: Path | None, no_cache: bool) -> AbstractContextManager[Path | None]:
+    from crosspose.evaluation.cache import passing_cache
+
+    def tell(path: Path) -> None:
+        say(f"Faces' templates stay in {path}, so that this run can resume. Else delete that file.")
+
+    if no_cache or given:
+        return nullcontext(None if no_cache else given)
+    return passing_cache(user_cache() / "crosspose", tell)
 
 
 @contextmanager
@@ -58,8 +65,7 @@ def working(jobs: int | None, scheduler: str | None) -> Iterator[Callable[[str, 
     from crosspose.evaluation import workers
 
     warnings.filterwarnings("ignore", ".* tasks ", module="joblib")  # those that a stop cancels
-    start_networks()
-    with workers(jobs, scheduler, start_networks), ExitStack() as bar:
+    with workers(jobs, scheduler), ExitStack() as bar:
         updates: list[Callable[[int, int], None]] = []
 
         def show(stage: str, done: int, total: int) -> None:

@@ -11,7 +11,7 @@ from PIL import Image, ImageDraw, ImageFont
 from crosspose._arrays import Array
 from crosspose._files import write_new
 from crosspose.cli.options import check_output
-from crosspose.cli.terminal import print_table, printable, progress_bar, start_networks
+from crosspose.cli.terminal import print_table, printable, progress_bar
 from crosspose.gallery import Gallery, Identification
 from crosspose.imaging.reading import SUFFIXES, encode_image
 from crosspose.morphable import Light, RenderedPerson
@@ -38,7 +38,6 @@ def demo(
     """Enrol rendered people from the front, then name them turned and side-lit."""
     formats = {suffix: name for name in ("PNG", "JPEG", "WEBP") for suffix in SUFFIXES[name]}
     check_output(output, *formats)
-    start_networks()
     names = [f"Person {number + 1}" for number in range(_ENROLLED)] + [None] * _STRANGERS
     people = [RenderedPerson(seed) for seed in range(len(names))]
     rows: list[list[Cell]] = [[(None, "not enrolled", "black")] for _ in names]

@@ -1,21 +1,25 @@
 """``crosspose enroll``"""
 
+import json
 from collections import Counter
-from functools import cache
+from functools import cache, partial
 from itertools import islice
 from typing import Annotated
 
 import typer
 
-from crosspose.cli.options import GalleryPath, Method, chosen_recognizer
-from crosspose.cli.sources import TABLE_SUFFIXES, labelled
-from crosspose.cli.terminal import count, each_photo, reported, say
-from crosspose.datasets import Sample
-from crosspose.datasets.folders import PHOTO_SUFFIXES
-from crosspose.errors import FaceError, GalleryError
-from crosspose.gallery import Gallery
+from crosspose.cli.options import GalleryPath, Method, check_new_gallery, chosen_recognizer, opened
+from crosspose.cli.sources import labelled
+from crosspose.cli.terminal import count, explain, say, under_bar
+from crosspose.errors import ConflictError
+from crosspose.gallery.enrolment import Options, enroll_each
 from crosspose.gallery.names import checked_name
 
+_CONFLICT_HELP = (
+    "A photo is named after its file, or after the source's subfolder that it is in: if a folder "
+    "holds several people, give that folder as the source. To add to someone who is enrolled, use "
+    "their --name. If the names are right, as for twins, add --force."
+)
 _NAMES_SHOWN = 8
 
 
@@ -32,32 +36,44 @@ def enroll(
     face: Annotated[
         int | None, typer.Option(min=0, help="Which of a photo's faces; 0 is the largest.")
     ] = None,
+    metadata: Annotated[
+        str | None, typer.Option(metavar="JSON", help="Kept with each face, and given back.")
+    ] = None,
+    force: Annotated[
+        bool, typer.Option("--force", help="Even if the faces contradict the names.")
+    ] = False,
     method: Method = "default",
 ) -> None:
     """Add people to a gallery, which is made if it does not exist."""
-    new = not gallery.expanduser().exists()
-    if new and gallery.suffix.lower() in {*PHOTO_SUFFIXES, *TABLE_SUFFIXES}:
-        raise ValueError(f"the gallery comes first, as in staff.db, and {gallery} is not one")
+    new = check_new_gallery(gallery)
+    try:
+        options = Options(face, metadata and json.loads(metadata), force)
+    except (ValueError, RecursionError) as error:
+        raise ValueError(
+            f"""--metadata must be JSON, such as '{{"badge": 7}}': {error}"""
+        ) from error
     samples = labelled(sources, None if name is None else checked_name(name))
     recognizer = chosen_recognizer(method)
-    people = cache(lambda: Gallery(gallery, recognizer))  # a new one waits for its first face
-    if not new:
+    people = cache(partial(opened, gallery, recognizer, create=True))
+    if not new:  # a new one waits for its first face
         people()
-
-    def add(sample: Sample) -> bool:
-        person = checked_name(sample.person)
-        if (found := recognizer.face(sample.path, sample.points(), face)).flaw:
-            raise FaceError(found.flaw)
-        return people().enroll(person, found)
+    batch = partial(
+        enroll_each, recognizer, options=options, commit=lambda *a: people()._commit(*a)
+    )
 
     added: Counter[str] = Counter()
-    failed: list[object] = []
-    repeated = 0
-    for sample, fresh in reported(each_photo("Enrolling", add, samples, GalleryError), failed):
-        if fresh:
-            added[checked_name(sample.person)] += 1
+    failed = repeated = conflicts = 0
+    for sample, result in under_bar("Enrolling", batch, samples):
+        if result.error:
+            say(f"{sample.path}: {explain(result.error, sample.path)}")
+            failed += 1
+            conflicts += isinstance(result.error, ConflictError)
+        elif result.added:
+            added[result.name] += 1
         else:
             repeated += 1
+    if conflicts:
+        say(_CONFLICT_HELP)
 
     shown = ", ".join([*islice(added, _NAMES_SHOWN)] + ["..."] * (len(added) > _NAMES_SHOWN))
     say(
@@ -65,6 +81,6 @@ def enroll(
         + f" of {count(len(added), 'person', 'people')} ({shown})" * bool(added)
         + f" in the new gallery {gallery}" * (new and bool(added))
         + f"; {repeated} already in the gallery" * bool(repeated)
-        + f"; {len(failed)} failed" * bool(failed)
+        + f"; {failed} failed" * bool(failed)
     )
     raise typer.Exit(1 if failed else 0)

@@ -11,7 +11,7 @@ from crosspose._arrays import one_of
 from crosspose.cli import data_options as shared
 from crosspose.cli.formats import Format, print_csv, print_json
 from crosspose.cli.options import FormatOption, check_output, is_saved
-from crosspose.cli.terminal import print_table, printable, say, start_networks
+from crosspose.cli.terminal import print_table, printable, say
 from crosspose.recognizer import Recognizer
 from crosspose.recognizer.methods import METHODS
 
@@ -93,7 +93,6 @@ def evaluate(
     if (plan.pair_list or plan.own_pair_list) and (by or enrolled):
         raise ValueError("--by and --enrolled are not for a pair list")
 
-    start_networks()
     methods = {
         name: made for text in method or ["default"] for name, made in _methods(text).items()
     }
@@ -111,8 +110,8 @@ def evaluate(
     columns = [name.strip().lower() for name in by or []]
     check_columns(columns, samples)
 
-    summaries, kept = {}, shared.cache_folder(cache, no_cache)
-    with shared.working(jobs, scheduler) as progress:
+    summaries = {}
+    with shared.cache_folder(cache, no_cache) as kept, shared.working(jobs, scheduler) as progress:
         for name, chosen in methods.items():
             result = evaluation.evaluate(
                 plan, samples, chosen, name=name, train=others, cache=kept, progress=progress

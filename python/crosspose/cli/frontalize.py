@@ -86,7 +86,7 @@ def frontalize(
         return [file for points in faces for file in files_of_face(photo, points)]
 
     failed: list[object] = []
-    outcomes = each_photo("Frontalising", files_of_photo, paths, ImportError)
+    outcomes = each_photo("Frontalising", files_of_photo, paths)
     for path, files in reported(outcomes, failed):
         output.mkdir(parents=True, exist_ok=True)
         for name, content in files:

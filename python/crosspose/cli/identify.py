@@ -1,6 +1,7 @@
 """``crosspose identify``"""
 
 from collections.abc import Iterator
+from functools import partial
 from itertools import islice
 from typing import Annotated, Any
 
@@ -14,15 +15,16 @@ from crosspose.cli.options import (
     Photos,
     Threshold,
     chosen_recognizer,
+    opened,
 )
 from crosspose.cli.sources import listed_photos
-from crosspose.cli.terminal import each_photo, explain, print_table, progress_bar, say
-from crosspose.errors import GalleryError
+from crosspose.cli.terminal import explain, print_table, say, under_bar
 from crosspose.faces.face import NO_FACE
-from crosspose.gallery import Gallery, Identification
+from crosspose.recognizer.enrolled import faceless_record
 
 Record = dict[str, Any]
 _BOX = "left", "top", "right", "bottom"
+_LAST_COLUMNS = "method", "pitch", "roll", "confidence", "threshold", "face_id"
 _PAGE_ROWS = 50  # a table waits for all its rows, to know its widths
 
 
@@ -36,31 +38,29 @@ def identify(
 ) -> None:
     """Name every face in photos. A stranger is "unknown"."""
     recognizer, unreadable = chosen_recognizer(method, threshold), []
-    with progress_bar("Re-indexing") as update:
-        people = Gallery(gallery, recognizer, create=False, progress=update)
-        paths = listed_photos(photos)
-        top = min(top, max(len(people.people()), 1))
-        recognizer._required(people.threshold)
-        people.load()
+    paths, people = listed_photos(photos), opened(gallery, recognizer)
+    top = min(top, max(people._search.current().people, 1))
+    recognizer._required(people.threshold)
 
     def records() -> Iterator[Record]:
-        outcomes = each_photo("Identifying", lambda p: people.identify(p, top), paths, GalleryError)
-        for path, outcome in outcomes:
-            if isinstance(outcome, BaseException):
+        for path, outcome in under_bar(
+            "Identifying", partial(people.identify_many, top=top), paths
+        ):
+            if isinstance(outcome, Exception):
                 unreadable.append(path)
                 say(f"{path}: {explain(outcome, path)}")
-                yield _record(path, recognizer.method, error=explain(outcome, path))
+                yield faceless_record(path, recognizer.method, explain(outcome, path))
             elif not outcome:
-                yield _record(path, recognizer.method, error=NO_FACE)
+                yield faceless_record(path, recognizer.method, NO_FACE)
             else:
-                yield from (_record(path, recognizer.method, face) for face in outcome)
+                yield from (face.to_dict() for face in outcome)
 
     if output is Format.json:
         for record in records():
             print_json(record)
     elif output is Format.csv:
         ranked = [f"{key}_{rank + 1}" for rank in range(top) for key in ("candidate", "score")]
-        print_csv(["path", *_BOX, "yaw", "name", "reason", "error", *ranked, "method"])
+        print_csv(["path", *_BOX, "yaw", "name", "reason", "error", *ranked, *_LAST_COLUMNS])
         for record in records():
             print_csv(_csv_row(record, top))
     else:
@@ -70,22 +70,6 @@ def identify(
     raise typer.Exit(1 if unreadable else 0)
 
 
-def _record(
-    path: str, method: str, face: Identification | None = None, error: str | None = None
-) -> Record:
-    candidates = face.candidates if face else []
-    return {
-        "path": path,
-        "box": face and list(face.box),
-        "yaw": face and round(face.yaw, 1),
-        "name": face and face.name,
-        "reason": face and face.reason,
-        "candidates": [{"name": name, "score": round(score, 4)} for name, score in candidates],
-        "error": error,
-        "method": method,
-    }
-
-
 def _csv_row(record: Record, top: int) -> list[object]:
     ranked = [value for candidate in record["candidates"] for value in candidate.values()]
     return [
@@ -93,7 +77,7 @@ def _csv_row(record: Record, top: int) -> list[object]:
         *(record["box"] or [None] * len(_BOX)),
         *(record[key] for key in ("yaw", "name", "reason", "error")),
         *(ranked + [None] * (2 * top - len(ranked))),
-        record["method"],
+        *(record[key] for key in _LAST_COLUMNS),
     ]
 
 

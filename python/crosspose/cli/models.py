@@ -7,7 +7,7 @@ import typer
 
 from crosspose.cli.formats import Format, print_rows
 from crosspose.cli.options import FormatOption
-from crosspose.cli.terminal import print_table, start_networks
+from crosspose.cli.terminal import print_table
 from crosspose.networks.download import obtain
 from crosspose.networks.models import BUNDLED, SFACE
 
@@ -21,7 +21,6 @@ def models(
         from crosspose.networks import sface
 
         obtain(SFACE)
-        start_networks()
         sface.network()  # converts it now, and not at the first photo
     weights, path = files("crosspose.landmarks") / "weights", SFACE.find()
     header = "name", "source", "licence", "present", "path"

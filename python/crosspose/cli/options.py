@@ -9,11 +9,31 @@ from typing import Annotated
 import typer
 
 from crosspose.cli.formats import Format
-from crosspose.cli.terminal import start_networks
+from crosspose.cli.sources import TABLE_SUFFIXES
+from crosspose.cli.terminal import progress_bar
+from crosspose.datasets.folders import PHOTO_SUFFIXES
+from crosspose.gallery import Gallery
+from crosspose.gallery.addresses import is_url, without_password
 from crosspose.recognizer import Recognizer
 from crosspose.recognizer.methods import METHODS, is_network
 
-GalleryPath = Annotated[Path, typer.Argument(metavar="GALLERY", help="The gallery file.")]
+_urls: dict[str, str] = {}  # by their form without the password
+
+
+def concealed(argument: str) -> str:
+    """Only a gallery's argument gets its password back, so no message on another can show it."""
+    _urls[hidden := without_password(argument)] = argument
+    return hidden
+
+
+def revealed(argument: str) -> str:
+    return _urls.get(argument, argument)
+
+
+GalleryPath = Annotated[
+    str,
+    typer.Argument(metavar="GALLERY", help="A file, or a postgresql:// URL.", callback=revealed),
+]
 Photos = Annotated[
     list[str], typer.Argument(metavar="PHOTO_OR_FOLDER...", help="Folders are searched in depth.")
 ]
@@ -40,7 +60,6 @@ def is_saved(method: str) -> bool:
 
 
 def chosen_recognizer(method: str, threshold: float | None = None) -> Recognizer:
-    start_networks()
     if is_saved(method):
         recognizer = Recognizer.load(method)
     elif ":" in method and not is_network(method):
@@ -52,6 +71,23 @@ def chosen_recognizer(method: str, threshold: float | None = None) -> Recognizer
     if threshold is not None:
         recognizer.threshold = threshold
     return recognizer
+
+
+def opened(gallery: str, recognizer: Recognizer | None = None, create: bool = False) -> Gallery:
+    """With its index loaded, if there is a ``recognizer``."""
+    with progress_bar("Re-indexing") as update:
+        people = Gallery(gallery, recognizer, create=create, progress=update)
+        if recognizer:
+            people.load()
+    return people
+
+
+def check_new_gallery(gallery: str) -> bool:
+    """Whether it is a file that is yet to be made."""
+    new = not is_url(gallery) and not Path(gallery).expanduser().exists()
+    if new and Path(gallery).suffix.lower() in {*PHOTO_SUFFIXES, *TABLE_SUFFIXES}:
+        raise ValueError(f"the gallery comes first, as in staff.db, and {gallery} is not one")
+    return new
 
 
 def check_output(path: Path, *suffixes: str, inputs: Iterable[object] = ()) -> None:

@@ -50,7 +50,7 @@ def labelled(sources: Sequence[str], name: str | None = None) -> Listing[Sample]
             if name is not None:
                 raise ValueError("a manifest has its own names: leave out --name")
             if source not in manifests:
-                manifests[source] = read_manifest(root)
+                manifests[source] = _by_person(read_manifest(root))
             yield from manifests[source]
         elif name is not None:
             yield from (Sample(Path(path), name) for path in _photos(source))
@@ -61,6 +61,14 @@ def labelled(sources: Sequence[str], name: str | None = None) -> Listing[Sample]
                 yield sample
 
     return Listing(sources, samples)
+
+
+def _by_person(samples: list[Sample]) -> list[Sample]:
+    """A name's photos are judged together only if they follow each other."""
+    people: dict[str, list[Sample]] = {}
+    for sample in samples:
+        people.setdefault(sample.person, []).append(sample)
+    return [sample for own in people.values() for sample in own]
 
 
 def _photos(source: str) -> Iterator[str]:

@@ -1,10 +1,12 @@
 """Messages, progress and tables. Users' text is never read as markup or as control codes."""
 
-import os
+import logging
 import re
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
+from functools import partial
+from itertools import tee
 from pathlib import Path
 from typing import TypeVar
 
@@ -13,13 +15,12 @@ from rich.progress import MofNCompleteColumn, Progress
 from rich.table import Table
 from rich.text import Text
 
-from crosspose._batches import threaded_map
+from crosspose._batches import outcomes
 from crosspose.cli.sources import Listing
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-USER_ERRORS = ValueError, OSError, MemoryError, ImportError
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 _messages = Console(stderr=True)
 
@@ -31,6 +32,11 @@ def printable(text: object) -> str:
 
 def say(message: str) -> None:
     _messages.print(Text(printable(message)), soft_wrap=True)
+
+
+class Messages(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        say(record.getMessage())
 
 
 def explain(error: BaseException, subject: object = None) -> str:
@@ -84,24 +90,21 @@ def progress_bar(label: str) -> Iterator[Callable[[int, int], None]]:
 
 
 def each_photo(
-    label: str,
-    job: Callable[[Item], Result],
-    items: Sequence[Item] | Listing[Item],
-    fatal: type | None = None,
+    label: str, job: Callable[[Item], Result], items: Sequence[Item] | Listing[Item]
 ) -> Iterator[tuple[Item, Result | BaseException]]:
     """Run a job under a progress bar. A bad photo's error is its result, and the rest go on."""
+    return under_bar(label, partial(outcomes, job), items)
 
-    def attempt(item: Item) -> tuple[Item, Result | BaseException]:
-        try:
-            return item, job(item)
-        except USER_ERRORS as error:
-            if fatal and isinstance(error, fatal):
-                raise
-            return item, error
 
-    start_networks()
-    with progress_bar(label) as update:
-        for done, pair in enumerate(threaded_map(attempt, items), 1):
+def under_bar(
+    label: str,
+    batch: Callable[[Iterable[Item]], Iterator[Result]],
+    items: Sequence[Item] | Listing[Item],
+) -> Iterator[tuple[Item, Result]]:
+    """Each item with the result that the ``batch`` gives for it."""
+    shown, given = tee(items)
+    with progress_bar(label) as update, closing(batch(given)) as results:  # type: ignore[type-var]
+        for done, pair in enumerate(zip(shown, results, strict=True), 1):
             yield pair
             update(done, len(items))
 
@@ -116,17 +119,3 @@ def reported(
             say(f"{path}: {explain(outcome, path)}")
         else:
             yield item, outcome
-
-
-def start_networks() -> None:
-    """LiteRT greets once on standard error, and has no setting against it."""
-    from crosspose.landmarks.facemesh import warm_up
-
-    saved = os.dup(2)
-    try:
-        with Path(os.devnull).open("wb") as nowhere:
-            os.dup2(nowhere.fileno(), 2)
-        warm_up()
-    finally:
-        os.dup2(saved, 2)
-        os.close(saved)

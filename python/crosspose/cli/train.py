@@ -45,8 +45,7 @@ def train(
         unused.add(path)
         say(f"{path}: {reason}")
 
-    with shared.working(jobs, scheduler) as progress:
-        kept = shared.cache_folder(cache, no_cache)
+    with shared.cache_folder(cache, no_cache) as kept, shared.working(jobs, scheduler) as progress:
         recognizer = evaluation.train(samples, method, cache=kept, progress=progress, skipped=skip)
     recognizer.save(output)
     people = [sample.person for sample in samples if sample.path not in unused]

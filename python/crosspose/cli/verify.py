@@ -1,6 +1,5 @@
 """``crosspose verify``"""
 
-from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
 
@@ -37,7 +36,7 @@ def verify(
         except FaceError as error:
             raise ValueError(f"{path}: {error}") from error
     result = recognizer.verify(*faces)
-    record = asdict(result)
+    record = result.to_dict()
     if output is Format.json:
         print_json(record)
     elif output is Format.csv:

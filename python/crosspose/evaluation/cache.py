@@ -1,9 +1,11 @@
 """Landmarks, descriptors, scores and learned recognisers, kept by content and settings."""
 
+import fcntl
 import hashlib
+import os
 import sqlite3
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing, contextmanager
 from functools import cache
 from importlib.metadata import version
@@ -68,6 +70,25 @@ def open_cache(folder: FilePath | None) -> Iterator[Cache]:
         raise ValueError(f"the cache {path} cannot be used, and may be deleted: {error}") from error
 
 
+@contextmanager
+def passing_cache(folder: Path, left: Callable[[Path], object]) -> Iterator[Path]:
+    """For a cache that the last run to finish deletes. ``left`` hears of one that a stop leaves."""
+    folder.mkdir(0o700, parents=True, exist_ok=True)
+    path, users = folder / _FILE_NAME, os.open(folder, os.O_RDONLY)
+    try:
+        _locked(users, fcntl.LOCK_SH)
+        yield folder
+    except BaseException:
+        if path.exists():
+            left(path)
+        raise
+    else:
+        if _locked(users, fcntl.LOCK_EX | fcntl.LOCK_NB):
+            path.unlink(missing_ok=True)
+    finally:
+        os.close(users)
+
+
 def digest(*parts: object) -> bytes:
     whole = hashlib.sha256()
     for part in parts:
@@ -91,6 +112,15 @@ def code_version() -> bytes:
 @cache
 def library_versions() -> dict[str, str]:
     return {name: version(name) for name in _LIBRARIES}
+
+
+def _locked(folder: int, kind: int) -> bool:
+    """False only if another run is in the way: some network folders have no locks."""
+    try:
+        fcntl.flock(folder, kind)
+    except OSError as error:
+        return not isinstance(error, BlockingIOError)
+    return True
 
 
 @cache

@@ -1,6 +1,6 @@
 """The faces of a photo, ready to be matched."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -10,25 +10,51 @@ from crosspose._arrays import Array, whole_number
 from crosspose.errors import FaceError
 from crosspose.faces.head_crop import HeadCrop, projected_mesh
 from crosspose.faces.quality import rejection_reason
-from crosspose.imaging.reading import ImageSource
+from crosspose.imaging.reading import ImageSource, load_with_digest
 from crosspose.imaging.warping import Photo, as_photo
 from crosspose.landmarks import find_faces
 from crosspose.landmarks.schemes import checked_landmarks
 
 NO_FACE = "no face found"
+Box = tuple[int, int, int, int]
 
 
 @dataclass(frozen=True, eq=False)
 class Face:
-    """A ``head``, and its face's ``box`` = (left, top, right, bottom) in the upright photo."""
+    """A ``head``, and its face's ``box`` = (left, top, right, bottom) in the upright photo.
+
+    ``confidence`` is the detector's, from 0 to 1, unless landmarks were given. ``source`` is the
+    SHA-256 of the photo.
+    """
 
     head: HeadCrop
-    box: tuple[int, int, int, int]
+    box: Box
+    confidence: float | None = None
+    source: bytes | None = None
+    # The photo's pixels to one of the crop's, and where the crop starts.
+    _placement: tuple[float, float, float] = field(default=(1, 0, 0), repr=False)
+    _neighbors: tuple[Box, ...] = field(default=(), repr=False)  # near faces' boxes, in the crop
 
     @property
     def yaw(self) -> float:
         """In degrees; positive faces image-right."""
         return self.head.fit.camera.yaw
+
+    @property
+    def pitch(self) -> float:
+        """In degrees; positive looks up."""
+        return self.head.fit.camera.pitch
+
+    @property
+    def roll(self) -> float:
+        """In degrees; positive leans clockwise."""
+        return self.head.fit.camera.roll
+
+    @property
+    def landmarks(self) -> Array:
+        """The fitted head's eyes, nose tip and mouth corners in the photo, image-left first."""
+        zoom, *origin = self._placement
+        return self.head.five_points * zoom + origin
 
     @cached_property
     def flaw(self) -> str | None:
@@ -36,25 +62,42 @@ class Face:
         return rejection_reason(self.head)
 
 
-def faces_in(image: ImageSource | Photo, landmarks: ArrayLike | None = None) -> list[Face]:
+def faces_in(
+    image: ImageSource | Photo, landmarks: ArrayLike | None = None, source: bytes | None = None
+) -> list[Face]:
     """Every face, largest first; or the one at the given ``landmarks``."""
     photo = as_photo(image)
-    if landmarks is None:
-        return [
-            Face(HeadCrop.cut(photo, found.landmarks), _inside(photo, found.box))
-            for found in find_faces(photo)
-        ]
-    points = checked_landmarks(landmarks)
-    head = HeadCrop.cut(photo, points)
-    # A few points do not outline the face, but the head fitted to them does.
-    outline = fitted_mesh(head, points)
-    return [Face(head, _inside(photo, np.concatenate([outline.min(0), outline.max(0)])))]
+    if landmarks is not None:
+        points = checked_landmarks(landmarks)
+        head = HeadCrop.cut(photo, points)
+        # A few points do not outline the face, but the head fitted to them does.
+        outline = fitted_mesh(head, points)
+        box = _inside(photo, np.concatenate([outline.min(0), outline.max(0)]))
+        return [Face(head, box, None, source, _placement(head, points))]
+    found, faces = find_faces(photo), []
+    boxes = np.array([each.box for each in found])
+    for number, each in enumerate(found):
+        head = HeadCrop.cut(photo, each.landmarks)
+        zoom, x, y = placement = _placement(head, each.landmarks)
+        others = (np.delete(boxes, number, axis=0) - [x, y, x, y]) / zoom
+        side = max(head.pixels.shape)
+        near = others[(others[:, 2:] > -side).all(axis=1) & (others[:, :2] < 2 * side).all(axis=1)]
+        neighbors = tuple(map(tuple, near.astype(int).tolist()))
+        box, confidence = _inside(photo, each.box), each.detection.score
+        faces.append(Face(head, box, confidence, source, placement, neighbors))
+    return faces
+
+
+def faces_with_source(image: ImageSource, landmarks: ArrayLike | None = None) -> list[Face]:
+    """`faces_in` for faces that may be enrolled."""
+    pixels, digest = load_with_digest(image)
+    return faces_in(pixels, landmarks, digest)
 
 
 def fitted_mesh(head: HeadCrop, landmarks: Array) -> Array:
     """The fitted head's 468 points, in the photo in which the crop's are ``landmarks``."""
-    zoom = landmarks.std(axis=0) / head.landmarks.std(axis=0)
-    return (projected_mesh(head.fit) - head.landmarks.mean(axis=0)) * zoom + landmarks.mean(axis=0)
+    zoom, *origin = _placement(head, landmarks)
+    return projected_mesh(head.fit) * zoom + origin
 
 
 def chosen_face(faces: list[Face], index: int | None) -> Face:
@@ -70,6 +113,12 @@ def chosen_face(faces: list[Face], index: int | None) -> Face:
     return faces[index or 0]
 
 
-def _inside(photo: Photo, box: Array) -> tuple[int, int, int, int]:
+def _placement(head: HeadCrop, landmarks: Array) -> tuple[float, float, float]:
+    zoom = float(np.ptp(landmarks - landmarks[0]) / np.ptp(head.landmarks - head.landmarks[0]))
+    x, y = (landmarks[0] - zoom * head.landmarks[0]).tolist()
+    return zoom, x, y
+
+
+def _inside(photo: Photo, box: Array) -> Box:
     left, top, right, bottom = np.rint(box).clip(0, [photo.width, photo.height] * 2).tolist()
     return int(left), int(top), int(right), int(bottom)

@@ -2,7 +2,7 @@
 
 import io
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from functools import cached_property
 
 import numpy as np
@@ -46,6 +46,10 @@ class HeadCrop:
         origin = low + (step - 1) / 2
         pixels = photo.crop([[step, 0, origin[0]], [0, step, origin[1]]], (rows, cols))
         return cls(pixels, (landmarks - origin) / step)
+
+    def __getstate__(self) -> dict[str, object]:
+        """Without the cached properties: a fit holds the whole 3D model."""
+        return {field.name: getattr(self, field.name) for field in fields(self)}
 
     @cached_property
     def grey(self) -> Array:

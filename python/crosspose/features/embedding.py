@@ -30,7 +30,20 @@ class Embedding(NamedTuple):
         return self.template
 
 
-class FunctionExtractor:
+class CosineScores:
+    """For an extractor of unit vectors."""
+
+    def compare(self, probe: Embedding, templates: Array) -> Array:
+        return _core.inner_products(probe.vector, templates)
+
+    def query(self, probe: Embedding) -> Array:
+        return probe.vector
+
+    def search_vectors(self, templates: Array) -> Array:
+        return templates
+
+
+class FunctionExtractor(CosineScores):
     """``function`` takes a uint8 RGB crop, and gives a vector or, if it fails, ``None``.
 
     ``crop`` is ``"aligned"``, or ``"head"`` for the whole head as the photo shows it.
@@ -81,9 +94,6 @@ class FunctionExtractor:
 
     def extract(self, heads: Sequence[HeadCrop]) -> list[Embedding]:
         return [Embedding(self._vector(head, self.fingerprint.shape[1])) for head in heads]
-
-    def compare(self, probe: Embedding, templates: Array) -> Array:
-        return _core.inner_products(probe.vector, templates)
 
     def _vector(self, head: HeadCrop, length: int | None = None) -> Array:
         vector = self._function(head.aligned() if self._aligned else head.pixels.copy())

@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 
@@ -48,6 +48,15 @@ class Extractor(Protocol):
 
     def compare(self, probe: Any, templates: Array) -> Array:
         """The score of extracted features with each template. Higher is better."""
+
+
+@runtime_checkable
+class Searchable(Protocol):
+    """An extractor whose scores are inner products, but for a constant of the probe's."""
+
+    def query(self, probe: Any) -> Array: ...
+
+    def search_vectors(self, templates: Array) -> Array: ...
 
 
 def digest_of(name: str, revision: int, state: Mapping[str, Any]) -> str:

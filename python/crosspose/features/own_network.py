@@ -8,12 +8,11 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from crosspose import _core
 from crosspose._arrays import Array, one_of
 from crosspose._files import FilePath, check_size
 from crosspose.errors import ModelError
 from crosspose.faces.head_crop import HeadCrop
-from crosspose.features.embedding import Embedding, example_heads, unit_vector
+from crosspose.features.embedding import CosineScores, Embedding, example_heads, unit_vector
 from crosspose.features.extractor import digest_of, floats
 from crosspose.landmarks.alignment import SIDE
 from crosspose.networks.litert import LiteRtNetwork
@@ -27,7 +26,7 @@ _LEVELS = {"signed": _BYTES / 127.5 - 1, "unit": _BYTES / 255, "bytes": _BYTES}
 _BLIND, _SEEING = 0.9, 0.75  # mean cosines between rendered people
 
 
-class NetworkExtractor:
+class NetworkExtractor(CosineScores):
     """It gives the network aligned 112 x 112 crops, and compares its first output by cosine.
 
     ``levels`` are ``"signed"`` (-1 to 1), ``"unit"`` (0 to 1) or ``"bytes"`` (0 to 255), and
@@ -66,9 +65,6 @@ class NetworkExtractor:
 
     def extract(self, heads: Sequence[HeadCrop]) -> list[Embedding]:
         return [Embedding(self._vector(head, self._levels)) for head in heads]
-
-    def compare(self, probe: Embedding, templates: Array) -> Array:
-        return _core.inner_products(probe.vector, templates)
 
     @cached_property
     def _network(self) -> "LiteRtNetwork | OnnxNetwork":

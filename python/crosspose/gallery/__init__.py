@@ -1,8 +1,9 @@
-"""Enrolled people in one SQLite file, and the search among them."""
+"""Enrolled people in an SQLite file or on a PostgreSQL server, and the search among them."""
 
 from crosspose.gallery.gallery import Gallery
+from crosspose.gallery.records import EnrolledFace, Enrolment
 from crosspose.recognizer.enrolled import Identification
 from crosspose.scoring.calibration import Calibration
 from crosspose.scoring.decision import Candidate
 
-__all__ = ["Calibration", "Candidate", "Gallery", "Identification"]
+__all__ = ["Calibration", "Candidate", "EnrolledFace", "Enrolment", "Gallery", "Identification"]

@@ -1,40 +1,40 @@
-"""Enrols, identifies and removes people."""
+"""Enrols, identifies, lists, renames and removes people."""
 
-import warnings
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import suppress
-from functools import cached_property
-from pathlib import Path
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
 
-import numpy as np
 from numpy.typing import ArrayLike
 
-from crosspose._arrays import real_number, whole_number
+from crosspose._arrays import Array, real_number, whole_number
+from crosspose._batches import outcomes
 from crosspose._files import FilePath
-from crosspose.errors import FaceError, GalleryError
-from crosspose.faces.face import Face
+from crosspose.faces.face import Face, faces_in
 from crosspose.faces.head_crop import HeadCrop
-from crosspose.features.extractor import packed_templates
-from crosspose.gallery.index import Index, Progress
+from crosspose.gallery import enrolment, migration
+from crosspose.gallery.addresses import open_database
+from crosspose.gallery.enrolment import NamedPhoto, Options, Prepared
 from crosspose.gallery.names import checked_name
-from crosspose.gallery.store import Calibrated, Store
-from crosspose.imaging.reading import ImageSource
+from crosspose.gallery.records import EnrolledFace, Enrolment
+from crosspose.gallery.search import Search
+from crosspose.gallery.store import LAST_ID, Store
+from crosspose.gallery.templates import Progress
+from crosspose.gallery.thresholds import Thresholds
+from crosspose.imaging.reading import ImageSource, path_of
 from crosspose.recognizer import Recognizer
-from crosspose.recognizer.enrolled import Enrolled, Identification
-from crosspose.recognizer.methods import DEFAULTS
-from crosspose.recognizer.saved import first_format_key
-from crosspose.scoring.calibration import Calibration, Growth, Trial, calibrated, check_labels
+from crosspose.recognizer.enrolled import Identification
+from crosspose.scoring.calibration import Calibration
 
 NamedPhotos = Iterable[tuple[str, ImageSource | Face]] | Mapping[str, ImageSource | Face]
-_OWN_TRIALS = 3000  # of a larger gallery's photos, or as many as show 30 false accepts
 
 
 class Gallery:
-    """The people enrolled in the file at ``path``, which is made if it is missing and ``create``.
+    """The people in the file at ``path``, or at a ``postgresql://`` URL.
 
-    The file keeps each face's crop, so any ``recognizer`` can open it. One that has not seen it
-    before re-indexes it at the first `identify`, and calls ``progress(done, total)`` meanwhile.
-    Threads may share a gallery, and processes its file.
+    It is made if it is missing and ``create``. It keeps each face's crop, so any ``recognizer`` can
+    open it. One that has not seen it before re-indexes it at its first search, and calls
+    ``progress(done, total)`` meanwhile, as does the upgrade of an old file. Threads may share a
+    gallery, and processes its file or server.
     """
 
     def __init__(
@@ -45,15 +45,14 @@ class Gallery:
         create: bool = True,
         progress: Progress | None = None,
     ) -> None:
-        if str(path) in ("", ":memory:"):
-            raise GalleryError("a gallery needs the path of a file")
         if not isinstance(recognizer, Recognizer | None):
             raise ValueError(
                 f"recognizer must be one such as Recognizer('pls'), not {recognizer!r}"
             )
         self._recognizer, self._progress = recognizer, progress
-        self._store = Store(Path(path).expanduser(), create)
-        self.close()
+        self._parts: dict[str, Any] = {}  # made at first need; setdefault is atomic
+        self._store = Store(open_database(path, create))
+        migration.upgrade(self._store, progress)
 
     def __enter__(self) -> "Gallery":
         return self
@@ -64,30 +63,45 @@ class Gallery:
     def __contains__(self, name: str) -> bool:
         return self._store.has(checked_name(name))
 
+    def __repr__(self) -> str:
+        return f"Gallery({self._store.label!r})"
+
     @property
     def recognizer(self) -> Recognizer:
         """The one that it was opened with. The default is made at first need."""
-        if self._recognizer is None:
-            self._recognizer = Recognizer()
-        return self._recognizer
+        return self._recognizer or self._part("recognizer", Recognizer)
 
     @property
     def threshold(self) -> float | None:
         """The one given to the recogniser; else the one from `calibrate`; else the method's."""
-        photos = self.people().values()
-        return self._threshold(self._store.state().calibrations, len(photos), sum(photos))
+        return self._thresholds.at(self._store.size)
 
     def load(self) -> None:
-        """Read the index now, and re-index if need be, instead of at the next `identify`."""
-        self._current()
+        """Read the index now, and re-index if need be, instead of at the next search."""
+        self._search.current()
 
     def close(self) -> None:
-        """Free the index in memory. Every change is already in the file."""
-        self._index: Index | None = None
+        """Free the index in memory, and any connections. Every change is already saved."""
+        self._parts.pop("search", None)
+        self._store.database.close()
 
     def people(self) -> dict[str, int]:
         """Each name, in order, with its number of photos."""
         return self._store.people()
+
+    def faces(self, name: str | None = None) -> list[EnrolledFace]:
+        """One person's enrolled faces, or everyone's, oldest first."""
+        if name is None:
+            return self._store.faces(None)
+        if not (faces := self._store.faces(name := checked_name(name))):
+            raise self._store.unknown(name)
+        return faces
+
+    def crop(self, face_id: int) -> Array:
+        """All that is kept of an enrolled face's photo: its head, as uint8 RGB pixels."""
+        for _, *stored in self._store.crops(self._store.entries_with([_checked_id(face_id)])):
+            return HeadCrop.decode(*stored).pixels
+        raise self._store.unknown(face_id)
 
     def enroll(
         self,
@@ -96,40 +110,86 @@ class Gallery:
         landmarks: ArrayLike | None = None,
         *,
         face: int | None = None,
+        metadata: Any = None,
+        force: bool = False,
     ) -> bool:
-        """Add a photo of a person, in one transaction. False if they already had that photo.
+        """Add a photo of a person, with any JSON ``metadata``. False if they already had it.
 
         Raises `FaceError` unless there is one usable face, or ``face`` chooses one of several:
-        0 is the largest.
+        0 is the largest. Unless you ``force`` it, a face that is plainly not that person, or
+        plainly someone else who is enrolled, raises `ConflictError`.
         """
-        name = checked_name(name)
-        found = self.recognizer.face(image, landmarks, face)
-        if found.flaw:
-            raise FaceError(found.flaw)
-        stored = found.head.encode()
-        # From the head as it is stored, so that re-indexing gives what enrolling gave.
-        templates = packed_templates(self.recognizer._method.extractors, HeadCrop.decode(*stored))
-        return self._store.add(name, *stored, templates)
+        ready = enrolment.prepared(self.recognizer, name, image, landmarks, Options(face, metadata))
+        (result,) = self._commit([ready], force)
+        if result.error:
+            raise result.error
+        return result.added
+
+    def enroll_many(
+        self,
+        photos: Iterable[NamedPhoto] | Mapping[str, ImageSource | Face],
+        *,
+        force: bool = False,
+        report: Callable[[Enrolment], object] | None = None,
+    ) -> list[Enrolment]:
+        """`enroll` a stream of photos on all threads, and ``report`` each outcome as it comes.
+
+        A photo is (name, image), (name, image, metadata) or a data set's `Sample`. A bad one's
+        error is in its outcome. A name's consecutive photos are judged together, so a folder of
+        several people leaves none of them under its name.
+        """
+        results = []
+        for result in enrolment.enroll_each(
+            self.recognizer, photos, Options(force=force), self._commit
+        ):
+            results.append(result)
+            if report:
+                report(result)
+        return results
 
     def identify(
         self, image: ImageSource | Face, top: int = 5, *, landmarks: ArrayLike | None = None
     ) -> list[Identification]:
         """Every face, largest first, with its ``top`` candidates. Empty if there is no face."""
+        top, recognizer = whole_number(top, "top", 1), self.recognizer
+        faces = [image] if isinstance(image, Face) else faces_in(image, landmarks)
+        enrolled = self._search.current()
+        threshold = recognizer._required(self._thresholds.at(enrolled.size))
+        found = recognizer._identify(faces, enrolled, top, threshold, path_of(image))
+        metadata = self._store.metadata([each.face_id for each in found if each.face_id])
+        return [replace(each, metadata=metadata.get(each.face_id or 0)) for each in found]
+
+    def identify_many(
+        self, images: Iterable[ImageSource | Face], top: int = 5
+    ) -> Iterator[list[Identification] | Exception]:
+        """`identify` for each, in order, on all threads. A bad photo's error takes its place."""
         top = whole_number(top, "top", 1)
-        faces = [image] if isinstance(image, Face) else self.recognizer.faces(image, landmarks)
-        enrolled, calibrations = self._current()
-        threshold = self._threshold(calibrations, len(enrolled.names), len(enrolled.owners))
-        return self.recognizer._identify(faces, enrolled, top, self.recognizer._required(threshold))
+        self.recognizer._required(self._thresholds.at(self._search.current().size))
+        return outcomes(lambda image: self.identify(image, top), images)
+
+    def rename(self, old: str, new: str, *, merge: bool = False) -> int:
+        """Move a person's faces to another name, and return their number.
+
+        If that name is enrolled too, `GalleryError` is raised unless the two are to ``merge``.
+        """
+        return self._store.rename(checked_name(old), checked_name(new), merge)
 
     def remove(self, *names: str) -> int:
-        """Erase people from the file, and return how many photos they had.
+        """Erase people, and return how many photos they had.
 
-        This rewrites the file, so remove many in one call. If a name is not enrolled,
-        `GalleryError` is raised and nobody is removed.
+        This rewrites a file, so remove many in one call. If a name is not enrolled,
+        `NotEnrolledError` is raised and nobody is removed.
         """
-        count = self._store.erase(list(dict.fromkeys(map(checked_name, names))))
-        self.close()
-        return count
+        return self._erase("name", [checked_name(name) for name in names])
+
+    def remove_faces(self, *face_ids: int) -> int:
+        """`remove` for single faces. A person goes with their last one."""
+        return self._erase("id", [_checked_id(face_id) for face_id in face_ids])
+
+    def copy_to(self, path: FilePath) -> int:
+        """Copy it whole to a new or empty gallery, and return the number of faces."""
+        with Gallery(path) as target:
+            return migration.copy(self._store, target._store)
 
     def calibrate(
         self,
@@ -145,88 +205,31 @@ class Gallery:
         """
         if not 0 < real_number(false_accepts, "false_accepts") < 0.5:
             raise ValueError("false_accepts must be above 0 and below 0.5: write 1% as 0.01")
-        enrolled, _ = self._current()
-        numbers = {name: number for number, name in enumerate(enrolled.names)}
         pairs = photos.items() if isinstance(photos, Mapping) else photos
-        trials, seen = [], set()
-        for name, image in self._own_faces(false_accepts) if pairs is None else pairs:
-            name, face = checked_name(name), self.recognizer.face(image)
-            mark = hash(face.head.landmarks.tobytes())  # a copy of a photo adds no evidence
-            if face.flaw or numbers.keys() <= {name} or mark in seen:
-                continue
-            seen.add(mark)
-            with suppress(FaceError):
-                trials.append(
-                    self._trial(name, face, enrolled, numbers.get(name), pairs is not None)
-                )
-        result = calibrated(trials, false_accepts)
-        check_labels(trials, result.threshold, self.recognizer._method.rule.sure_score)
-        growth = Growth.of(trials, self._size(len(numbers), len(enrolled.owners)), false_accepts)
-        self._set_calibration(Calibrated(self.recognizer.key, result.threshold, growth))
-        return result
+        return self._thresholds.calibrate(self._search.current(), pairs, false_accepts)
 
     def reset_threshold(self) -> None:
         """Forget this method's calibration."""
-        self._set_calibration(None)
+        self._thresholds.set(None)
 
-    def _current(self) -> tuple[Enrolled, dict[str, Calibrated]]:
-        stamp, calibrations = self._store.state()
-        if (index := self._index) is None:
-            made = Index(self._store, self.recognizer._method, self._progress)
-            index = self._index = self._index or made  # another thread may have come first
-        return index.current(stamp), calibrations
+    @property
+    def _search(self) -> Search:
+        method = self.recognizer._method
+        return self._part("search", lambda: Search(self._store, method, self._progress))
 
-    @cached_property
-    def _first_format_key(self) -> str:
-        """Once, since it hashes all that the method has learned."""
-        return first_format_key(self.recognizer._method)
+    @property
+    def _thresholds(self) -> Thresholds:
+        return self._part("thresholds", lambda: Thresholds(self._store, self.recognizer))
 
-    def _set_calibration(self, calibration: Calibrated | None) -> None:
-        method = self.recognizer.method
-        self._store.set_calibration(method, calibration, ["default"] * (method in DEFAULTS))
+    def _part(self, name: str, make: Callable[[], Any]) -> Any:
+        return self._parts.get(name) or self._parts.setdefault(name, make())
 
-    def _size(self, people: int, faces: int) -> int:
-        """Normalised scores already allow for each person's further photos."""
-        return max(people if self.recognizer._method.rule.normalization else faces, 1)
+    def _commit(self, faces: Sequence[Prepared], force: bool) -> list[Enrolment]:
+        return enrolment.commit(self._search, self._thresholds, faces, force)
 
-    def _threshold(
-        self, calibrations: dict[str, Calibrated], people: int, faces: int
-    ) -> float | None:
-        recognizer, method = self.recognizer, self.recognizer._method
-        if not calibrations or recognizer._chosen_threshold is not None:
-            return recognizer.threshold
-        own = calibrations.get(recognizer.method)
-        if own and own.growth and own.key == recognizer.key:
-            return own.threshold + own.growth.rise(
-                self._size(people, faces), method.rule.normalization
-            )
-        if own and own.key == self._first_format_key:
-            return own.threshold
-        if own or (method.name in DEFAULTS and calibrations.keys() & {"default", *DEFAULTS}):
-            warnings.warn(
-                "the gallery was calibrated for another recogniser, whose scores differ: the "
-                f"threshold of {recognizer.method} itself is used until you calibrate again",
-                stacklevel=3,
-            )
-        return recognizer.threshold
+    def _erase(self, column: str, values: Sequence[str | int]) -> int:
+        return self._store.erase(column, list(dict.fromkeys(values)))
 
-    def _trial(
-        self, name: str, face: Face, enrolled: Enrolled, person: int | None, is_new: bool
-    ) -> Trial:
-        """An enrolled photo would match itself, so only a new one is tried as its person's too."""
-        recognizer, extractor, own = self.recognizer, self.recognizer._method.extractor, None
-        scores = extractor.compare(extractor.extract([face.head])[0], enrolled.templates)
-        people = len(enrolled.names)
-        if person is not None:
-            if is_new:
-                first = recognizer._ranked(face, scores, enrolled, 1, people).candidates[0]
-                own = first.score if first.name == name else -np.inf
-            scores, people = np.where(enrolled.owners == person, -np.inf, scores), people - 1
-        best, *rest = recognizer._ranked(face, scores, enrolled, 1, people).candidates
-        return Trial(name, best.score, own, best.name, best.score - rest[0].score if rest else None)
 
-    def _own_faces(self, false_accepts: float) -> Iterator[tuple[str, Face]]:
-        entries, count = self._store.entries()
-        for entry in entries[:: max(int(count / max(_OWN_TRIALS, 30 / false_accepts)), 1)]:
-            for _, jpeg, landmarks in self._store.crops([entry]):
-                yield entry.name, Face(HeadCrop.decode(jpeg, landmarks), (0, 0, 0, 0))
+def _checked_id(face_id: object) -> int:
+    return whole_number(face_id, "a face's id", 0, LAST_ID)

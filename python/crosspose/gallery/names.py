@@ -1,8 +1,10 @@
-"""One spelling for each person's name."""
+"""One spelling for each person's name, and a face's metadata as text."""
 
+import json
 import unicodedata
 
 MAX_NAME_LENGTH = 1000
+MAX_METADATA_LENGTH = 65_536
 
 
 def checked_name(name: object) -> str:
@@ -15,3 +17,16 @@ def checked_name(name: object) -> str:
     if any(unicodedata.category(character) in ("Cc", "Cs") for character in name):
         raise ValueError(f"the name {name!r} has a control character, or is not valid Unicode")
     return unicodedata.normalize("NFC", " ".join(name.split()))
+
+
+def checked_metadata(metadata: object) -> str | None:
+    """As JSON in ASCII, which any database keeps as it is."""
+    if metadata is None:
+        return None
+    try:
+        text = json.dumps(metadata, allow_nan=False)
+    except (TypeError, ValueError, RecursionError) as error:
+        raise ValueError(f"metadata must be what JSON can hold: {error}") from None
+    if len(text) > MAX_METADATA_LENGTH:
+        raise ValueError(f"metadata may take {MAX_METADATA_LENGTH:,} characters of JSON")
+    return text

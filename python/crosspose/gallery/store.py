@@ -1,46 +1,25 @@
-"""The gallery file: faces as the truth, and a bounded cache. See docs/file-formats.md.
-
-Each call opens its own connection, so threads, forks and other processes need no more care.
-"""
+"""A gallery's faces and thresholds, in SQL that both databases run. See docs/file-formats.md."""
 
 import hashlib
-import os
-import sqlite3
+import json
+import threading
 import time
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import closing, contextmanager, suppress
-from pathlib import Path
-from typing import NamedTuple
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from typing import Any, NamedTuple, TypeVar
 
-from crosspose.errors import GalleryError
+from crosspose.errors import GalleryError, NotEnrolledError
+from crosspose.faces.face import Box
+from crosspose.gallery.database import PATIENCE, Connection, Database
+from crosspose.gallery.records import EnrolledFace
 from crosspose.scoring.calibration import Growth
 
-FORMAT_VERSION = 1
-CACHE_BYTES = 256 << 20
-_APPLICATION_ID = int.from_bytes(b"Xpos", "big")
-_PATIENCE = 120  # seconds to wait for another process's transaction
-_SETTLED, _TRUSTED = 2, 1  # seconds: see `Store.state`
-_LARGEST_VECTOR = 4096  # bytes; larger templates go to the bounded cache
-# A file gets these tables with their first row.
-_VECTORS = """CREATE TABLE IF NOT EXISTS vectors (
-    face INTEGER NOT NULL REFERENCES faces ON DELETE CASCADE, recognizer TEXT NOT NULL,
-    data BLOB NOT NULL, UNIQUE (face, recognizer))"""
-_GROWTH = """CREATE TABLE IF NOT EXISTS growth (
-    method TEXT PRIMARY KEY REFERENCES thresholds ON DELETE CASCADE, size INTEGER NOT NULL,
-    rate REAL NOT NULL, spread REAL NOT NULL)"""
-_SCHEMA = (
-    """CREATE TABLE faces (
-        id INTEGER PRIMARY KEY AUTOINCREMENT, name TEXT NOT NULL, digest BLOB NOT NULL,
-        landmarks BLOB NOT NULL, crop BLOB NOT NULL, UNIQUE (name, digest))""",
-    """CREATE TABLE templates (
-        face INTEGER NOT NULL REFERENCES faces ON DELETE CASCADE, recognizer TEXT NOT NULL,
-        size INTEGER NOT NULL, data BLOB NOT NULL, UNIQUE (face, recognizer))""",
-    "CREATE INDEX template_sizes ON templates (recognizer, size)",
-    """CREATE TABLE thresholds (
-        method TEXT PRIMARY KEY, recognizer TEXT NOT NULL, value REAL NOT NULL)""",
-    f"PRAGMA application_id = {_APPLICATION_ID}",
-    f"PRAGMA user_version = {FORMAT_VERSION}",
-)
+Begun = TypeVar("Begun")
+LAST_ID = 2**63 - 1
+
+
+class DamagedFace(GalleryError):
+    """A stored crop does not fit its digest."""
 
 
 class Entry(NamedTuple):
@@ -49,7 +28,12 @@ class Entry(NamedTuple):
     digest: bytes
 
 
-Templates = Mapping[str, bytes]  # of one face, by their extractors' keys
+class Origin(NamedTuple):
+    """A stored crop's digest, the digest of its photo, and its face's place in that."""
+
+    digest: bytes
+    source: bytes | None
+    box: Box | None
 
 
 class Calibrated(NamedTuple):
@@ -60,239 +44,237 @@ class Calibrated(NamedTuple):
     growth: Growth | None
 
 
-class State(NamedTuple):
-    """``stamp`` differs after any enrolment or removal, since ids are never used twice."""
+class Stamp(NamedTuple):
+    """It differs after any change to the faces, and between two galleries that differ."""
 
-    stamp: object
-    calibrations: dict[str, Calibrated]  # by method
+    edition: int
+    newest: int
+    mark: object  # of the newest face
 
 
 class Store:
-    def __init__(self, path: Path, create: bool) -> None:
-        self.path = path
-        self._location = path.resolve()  # the working directory may change
-        self._last_state: tuple[object, float, State] | None = None
-        if path.is_dir():
-            raise GalleryError(f"{path} is a folder, not a gallery file")
-        if not create and not path.exists():
-            raise GalleryError(f"there is no gallery at {path}")
-        if create:
-            self._create()
-        with self._transaction() as db:
-            self._check(db)
+    """A call within a `transaction` of the same thread is a part of that."""
 
-    def add(self, name: str, crop: bytes, landmarks: bytes, templates: Templates) -> bool:
-        """Whether the face was new for this name."""
-        with self._transaction(write=True) as db:
-            added = db.execute(
-                "INSERT OR IGNORE INTO faces (name, digest, landmarks, crop) VALUES (?, ?, ?, ?)",
-                (name, _digest(crop, landmarks), landmarks, crop),
+    def __init__(self, database: Database) -> None:
+        self.database, self.label = database, database.label
+        self._thread = threading.local()
+
+    def __reduce__(self) -> tuple[type, tuple[Database]]:
+        return type(self), (self.database,)
+
+    def transaction(
+        self, write: bool = False, patience: float = PATIENCE
+    ) -> AbstractContextManager[Connection]:
+        outer = getattr(self._thread, "db", None)
+        return (
+            nullcontext(outer)
+            if outer
+            else self.joining(self.database.transaction(write, patience))
+        )
+
+    @contextmanager
+    def joining(self, transaction: AbstractContextManager[Begun]) -> Iterator[Begun]:
+        with transaction as self._thread.db:
+            try:
+                yield self._thread.db
+            finally:
+                self._thread.db = None
+
+    def rows(self, query: str, *parameters: object) -> list[Any]:
+        with self.transaction() as db:
+            return db.execute(query, parameters).fetchall()
+
+    def add(
+        self, name: str, crop: bytes, landmarks: bytes, origin: Origin, metadata: str | None
+    ) -> Entry:
+        box = origin.box and json.dumps(origin.box)
+        with self.transaction(write=True) as db:
+            db.execute(
+                """INSERT INTO faces (name, digest, source, box, added, metadata, landmarks, crop)
+                VALUES (?, ?, ?, ?, ?, ?, ?, ?)""",
+                (name, origin.digest, origin.source, box, time.time(), metadata, landmarks, crop),
             )
-            if added.rowcount and added.lastrowid:
-                _cache(db, {added.lastrowid: templates})
-            return bool(added.rowcount)
+            return Entry(self.rows("SELECT max(id) FROM faces")[0][0], name, origin.digest)
 
-    def erase(self, names: Sequence[str]) -> int:
-        """Remove all the names or, if one is unknown, none. Returns the number of faces."""
-        with self._transaction(write=True) as db:
-            counts = [db.execute("DELETE FROM faces WHERE name = ?", [n]).rowcount for n in names]
-            if 0 in counts:
-                raise GalleryError(f"nobody called {names[counts.index(0)]!r} is in {self.path}")
-        # Deleted rows are zeroed, but SQLite leaves old copies behind when it moves a row.
-        with self._connection("the removal is saved, but rewriting the file failed: ") as db:
-            db.execute("VACUUM")
-        return sum(counts)
+    def erase(self, column: str, values: Sequence[str | int]) -> int:
+        """The faces with these names or ids or, if one is unknown, none. Returns their number.
+
+        Until the scrub is through, each value counts as known, so that the call can be repeated.
+        """
+        total = 0
+        with self.transaction(write=True) as db:
+            for value in values:
+                count = db.execute(f"DELETE FROM faces WHERE {column} = ?", [value]).rowcount
+                if not (count := note_erasure(db, f"{column} {value}", count)):
+                    raise self.unknown(value)
+                total += count
+        try:
+            self.finish_erasures()
+        except GalleryError as error:
+            raise GalleryError(
+                f"the faces are removed, but their traces are not yet erased: {error}. "
+                "Run the same removal again"
+            ) from error
+        return total
+
+    def finish_erasures(self) -> None:
+        if marks := self.rows("SELECT mark FROM erasures"):
+            self.database.scrub()
+            with self.transaction(write=True) as db:
+                for mark in marks:
+                    db.execute("DELETE FROM erasures WHERE mark = ?", mark)
+
+    def is_erasing(self, what: str) -> bool:
+        return bool(self.rows("SELECT 1 FROM erasures WHERE mark = ?", _mark(what)))
+
+    def rename(self, old: str, new: str, merge: bool) -> int:
+        with self.transaction(write=True) as db:
+            if not self.has(old):
+                raise self.unknown(old)
+            if old != new and self.has(new):
+                if not merge:
+                    raise GalleryError(
+                        f"{new!r} is in {self.label} too: merge the two if they are one person"
+                    )
+                db.execute(
+                    """DELETE FROM faces WHERE name = ?
+                    AND digest IN (SELECT digest FROM faces WHERE name = ?)""",
+                    (old, new),
+                )
+            return db.execute("UPDATE faces SET name = ? WHERE name = ?", (new, old)).rowcount
+
+    def unknown(self, value: str | int) -> NotEnrolledError:
+        what = f"nobody called {value!r}" if isinstance(value, str) else f"no face with id {value}"
+        return NotEnrolledError(f"{what} is in {self.label}")
 
     def people(self) -> dict[str, int]:
-        with self._transaction() as db:
-            return dict(db.execute("SELECT name, count(*) FROM faces GROUP BY name ORDER BY name"))
+        # Sorted here, since a server would follow its locale.
+        return dict(sorted(self.rows("SELECT name, count(*) FROM faces GROUP BY name")))
+
+    def size(self) -> tuple[int, int]:
+        """The numbers of people and of faces."""
+        return self.rows("SELECT count(DISTINCT name), count(*) FROM faces")[0]
 
     def has(self, name: str) -> bool:
-        with self._transaction() as db:
-            return bool(db.execute("SELECT 1 FROM faces WHERE name = ?", [name]).fetchone())
+        return bool(self.rows("SELECT 1 FROM faces WHERE name = ? LIMIT 1", name))
 
-    def set_calibration(self, method: str, new: Calibrated | None, obsolete: Sequence[str]) -> None:
-        """Also forgets those of the ``obsolete`` methods."""
-        with self._transaction(write=True) as db:
-            db.executemany("DELETE FROM thresholds WHERE method = ?", zip([method, *obsolete]))
-            if new:
-                db.execute("INSERT INTO thresholds VALUES (?, ?, ?)", (method, *new[:2]))
-            if new and new.growth:
-                db.execute(_GROWTH)
-                db.execute("INSERT INTO growth VALUES (?, ?, ?, ?)", (method, *new.growth))
+    def faces(self, name: str | None) -> list[EnrolledFace]:
+        where, values = ("", []) if name is None else ("WHERE name = ?", [name])
+        query = f"SELECT id, name, source, box, added, metadata FROM faces {where} ORDER BY id"
+        return [
+            EnrolledFace(face, own, source and source.hex(), _box(box), added, self.parsed(text))
+            for face, own, source, box, added, text in self.rows(query, *values)
+        ]
 
-    def state(self) -> State:
-        """Read again unless the file looks as it did a moment ago.
+    def parsed(self, metadata: str | None) -> Any:
+        try:
+            return metadata and json.loads(metadata)
+        except ValueError as error:
+            raise GalleryError(f"some metadata in {self.label} is not JSON: {error}") from error
 
-        A change could hide behind the time of the one before, so that must be settled. A network
-        folder reports changes late, so no look is trusted for long.
-        """
-        now, look = time.time(), None
-        with suppress(OSError):
-            file = self._location.stat()
-            if file.st_ctime < now - _SETTLED:
-                look = file.st_ino, file.st_size, file.st_ctime_ns
-        if (
-            look
-            and (last := self._last_state)
-            and last[0] == look
-            and 0 <= now - last[1] < _TRUSTED
-        ):
-            return last[2]
-        newest = (
-            "SELECT id, digest, (SELECT count(*) FROM faces) FROM faces ORDER BY id DESC LIMIT 1"
-        )
-        with self._transaction() as db:
-            state = State(db.execute(newest).fetchone(), _calibrations(db))
-        self._last_state = look, now, state
-        return state
+    def copies_of(self, origin: Origin) -> list[tuple[Entry, Origin]]:
+        """The faces with this crop, or from this photo."""
+        query = "SELECT id, name, digest, source, box FROM faces WHERE digest = ? OR source = ?"
+        return [
+            (Entry(face, name, digest), Origin(digest, source, _box(box)))
+            for face, name, digest, source, box in self.rows(query, origin.digest, origin.source)
+        ]
 
-    def entries(self, first_id: int = 0) -> tuple[list[Entry], int]:
-        """Those from an id on, in order, and the number of all."""
-        # All of them are in the index of names, which is far smaller than the table.
-        query = "SELECT id, name, digest FROM faces" + (" WHERE id >= :id" if first_id else "")
-        with self._transaction() as db:
-            rows = sorted(db.execute(query, {"id": first_id}))
-            (count,) = db.execute("SELECT count(*) FROM faces").fetchone()
-        return list(map(Entry._make, rows)), count
+    def entries(self, first: int = 0, last: int = LAST_ID) -> list[Entry]:
+        """Those with these ids and the ones between, in order."""
+        return self._entries("id BETWEEN ? AND ?", first, last)
+
+    def entries_of(self, name: str, sourceless: bool = False) -> list[Entry]:
+        # Not `source IS NULL`, whose index would lead through everyone's old faces.
+        return self._entries("name = ?" + " AND length(source) IS NULL" * sourceless, name)
+
+    def entries_with(self, ids: Sequence[int]) -> list[Entry]:
+        return self._entries(f"id IN ({listed(ids)})")
+
+    def details(self, ids: Sequence[int]) -> list[tuple[Entry, int]]:
+        """`entries_with`, and how many faces each one's person has."""
+        query = f"""SELECT id, name, digest, (SELECT count(*) FROM faces WHERE name = own.name)
+            FROM faces AS own WHERE id IN ({listed(ids)})"""
+        return sorted((Entry(*row[:3]), row[3]) for row in self.rows(query))
+
+    def metadata(self, ids: Sequence[int]) -> dict[int, Any]:
+        query = f"SELECT id, metadata FROM faces WHERE id IN ({listed(ids)})"
+        return {face: self.parsed(text) for face, text in self.rows(query)} if ids else {}
 
     def crops(self, entries: Sequence[Entry]) -> list[tuple[Entry, bytes, bytes]]:
-        """With the JPEG and landmarks of each, unless another process has just removed it."""
-        query = "SELECT crop, landmarks FROM faces WHERE id = ?"
-        with self._transaction() as db:
-            rows = [
-                (entry, crop, landmarks)
-                for entry in entries
-                for crop, landmarks in db.execute(query, [entry.id])
-            ]
+        """With the JPEG and landmarks of each, unless another process has just changed it."""
+        wanted = {(entry.id, entry.digest): entry for entry in entries}
+        query = f"""SELECT id, digest, crop, landmarks FROM faces
+            WHERE id IN ({listed([entry.id for entry in entries])}) ORDER BY id"""
+        rows = [(wanted[row[:2]], row[2], row[3]) for row in self.rows(query) if row[:2] in wanted]
         for entry, crop, landmarks in rows:
-            if _digest(crop, landmarks) != entry.digest:
-                raise GalleryError(
-                    f"a photo of {entry.name!r} in {self.path} is damaged: "
-                    "remove and enrol them again"
+            if crop_digest(crop, landmarks) != entry.digest:
+                raise DamagedFace(
+                    f"face {entry.id}, of {entry.name!r}, in {self.label} is damaged: "
+                    "remove it, and enrol its photo again"
                 )
         return rows
 
-    def cached(
-        self, key: str, size: int, entries: Sequence[Entry]
-    ) -> Iterator[tuple[Entry, bytes]]:
-        """The templates of ``size`` bytes that the extractor with this key has made of them."""
-        if not entries:
-            return
-        table = "vectors" if size <= _LARGEST_VECTOR else "templates"
-        query = f"SELECT data FROM {table} WHERE face = ? AND recognizer = ? AND length(data) = ?"
-        with self._transaction() as db:
-            for entry in entries if _exists(db, table) else ():
-                if row := db.execute(query, (entry.id, key, size)).fetchone():
-                    yield entry, row[0]
+    def stamp(self) -> Stamp:
+        with self.transaction():
+            ((edition, newest),) = self.rows(
+                "SELECT edition, (SELECT coalesce(max(id), 0) FROM faces) FROM state"
+            )
+            return Stamp(edition, newest, self._mark_of(newest))
 
-    def cache(self, templates: Mapping[int, Templates]) -> None:
-        """Keep them by face id, unless the file is read-only, busy or on a full disk."""
-        with suppress(GalleryError), self._transaction(write=True, patience=1) as db:
-            _cache(db, templates)
+    def has_only_grown(self, before: Stamp, now: Stamp) -> bool:
+        """A copy of a gallery has its edition, but may have grown otherwise since."""
+        return before.edition == now.edition and before.mark == self._mark_of(before.newest)
 
-    def _create(self) -> None:
-        try:
-            with suppress(FileExistsError):
-                os.close(os.open(self._location, os.O_CREAT | os.O_EXCL, 0o600))
-            if self._location.stat().st_size:
-                return
-            if self._location.is_file():
-                self._location.chmod(0o600)
-        except OSError as error:
-            raise GalleryError(f"cannot create {self.path}: {error.strerror}") from error
-        with self._transaction(write=True) as db:
-            if not db.execute("SELECT 1 FROM sqlite_master").fetchone():  # or another process won
-                for statement in _SCHEMA:
-                    db.execute(statement)
+    def calibrations(self) -> dict[str, Calibrated]:
+        """By method."""
+        query = """SELECT method, recognizer, value, size, rate, spread
+            FROM thresholds LEFT JOIN growth USING (method)"""
+        return {
+            method: Calibrated(key, value, None if growth[0] is None else Growth(*growth))
+            for method, key, value, *growth in self.rows(query)
+        }
 
-    def _check(self, db: sqlite3.Connection) -> None:
-        application, version, pages, page_size = (
-            db.execute(f"PRAGMA {name}").fetchone()[0]
-            for name in ("application_id", "user_version", "page_count", "page_size")
-        )
-        if application != _APPLICATION_ID:
-            raise GalleryError(f"{self.path} is not a crosspose gallery")
-        if version > FORMAT_VERSION:
-            raise GalleryError(f"{self.path} has format version {version}: upgrade crosspose")
-        if self._location.stat().st_size < pages * page_size:
-            raise GalleryError(f"{self.path} is damaged: its end is missing")
+    def set_calibration(self, method: str, new: Calibrated | None, obsolete: Sequence[str]) -> None:
+        """Also forgets those of the ``obsolete`` methods."""
+        with self.transaction(write=True) as db:
+            for each in method, *obsolete:
+                db.execute("DELETE FROM thresholds WHERE method = ?", [each])
+            if new:
+                db.execute("INSERT INTO thresholds VALUES (?, ?, ?)", (method, *new[:2]))
+            if new and new.growth:
+                db.execute("INSERT INTO growth VALUES (?, ?, ?, ?)", (method, *new.growth))
 
-    @contextmanager
-    def _transaction(
-        self, write: bool = False, patience: float = _PATIENCE
-    ) -> Iterator[sqlite3.Connection]:
-        with self._connection(patience=patience) as db:
-            db.execute("BEGIN IMMEDIATE" if write else "BEGIN")
-            yield db
-            db.execute("COMMIT")  # after an error, closing rolls back
+    def _entries(self, condition: str, *parameters: object) -> list[Entry]:
+        rows = self.rows(f"SELECT id, name, digest FROM faces WHERE {condition}", *parameters)
+        return list(map(Entry._make, sorted(rows)))
 
-    @contextmanager
-    def _connection(
-        self, context: str = "", patience: float = _PATIENCE
-    ) -> Iterator[sqlite3.Connection]:
-        address = f"{self._location.as_uri()}?mode=rw"  # never creates; read-only if it must be
-        try:
-            with closing(
-                sqlite3.connect(address, timeout=patience, uri=True, isolation_level=None)
-            ) as db:
-                db.execute("PRAGMA foreign_keys = ON")
-                db.execute("PRAGMA secure_delete = ON")
-                yield db
-        except sqlite3.Error as error:
-            problem = {
-                "file is not a database": "it is not a crosspose gallery",
-                "database disk image is malformed": "it is damaged or cut short",
-            }.get(str(error), str(error))
-            raise GalleryError(f"cannot use {self.path}: {context}{problem}") from error
+    def _mark_of(self, face: int) -> object:
+        return self.rows("SELECT name, digest, added FROM faces WHERE id = ?", face)
 
 
-def _digest(crop: bytes, landmarks: bytes) -> bytes:
+def crop_digest(crop: bytes, landmarks: bytes) -> bytes:
     return hashlib.sha256(crop + landmarks).digest()[:16]
 
 
-def _exists(db: sqlite3.Connection, table: str) -> bool:
-    return bool(db.execute("SELECT 1 FROM sqlite_master WHERE name = ?", [table]).fetchone())
+def listed(ids: Sequence[int]) -> str:
+    """For ``IN``, where the number of parameters would be limited."""
+    return ",".join(f"{each:d}" for each in ids) or "NULL"
 
 
-def _calibrations(db: sqlite3.Connection) -> dict[str, Calibrated]:
-    rows = (
-        db.execute("SELECT method, size, rate, spread FROM growth") if _exists(db, "growth") else ()
-    )
-    growth = {method: Growth(*rest) for method, *rest in rows}
-    return {
-        method: Calibrated(key, value, growth.get(method))
-        for method, key, value in db.execute("SELECT method, recognizer, value FROM thresholds")
-    }
+def note_erasure(db: Connection, what: str, faces: int) -> int:
+    """That a scrub is due. Returns the faces, with those of a try that did not get through."""
+    earlier = db.execute("SELECT faces FROM erasures WHERE mark = ?", [_mark(what)]).fetchone()
+    if earlier:
+        db.execute("DELETE FROM erasures WHERE mark = ?", [_mark(what)])
+        faces += earlier[0]
+    db.execute("INSERT INTO erasures VALUES (?, ?)", (_mark(what), faces))
+    return faces
 
 
-def _cache(db: sqlite3.Connection, templates: Mapping[int, Templates]) -> None:
-    db.execute("DROP TABLE IF EXISTS codes")  # an earlier version's cache
-    for key, example in next(iter(templates.values())).items():
-        keep = _cache_vectors if len(example) <= _LARGEST_VECTOR else _cache_templates
-        keep(db, key, {face: own[key] for face, own in templates.items()})
+def _mark(what: str) -> bytes:
+    return hashlib.sha256(what.encode()).digest()[:8]
 
 
-def _cache_vectors(db: sqlite3.Connection, key: str, vectors: Mapping[int, bytes]) -> None:
-    """A face keeps the vectors of its two latest extractors."""
-    db.execute(_VECTORS)
-    insert = "REPLACE INTO vectors SELECT id, ?, ? FROM faces WHERE id = ?"
-    older = "SELECT rowid FROM vectors WHERE face = ? ORDER BY rowid DESC LIMIT -1 OFFSET 2"
-    for face, vector in vectors.items():
-        db.execute(insert, (key, vector, face))
-        db.execute(f"DELETE FROM vectors WHERE rowid IN ({older})", [face])
-
-
-def _cache_templates(db: sqlite3.Connection, key: str, templates: Mapping[int, bytes]) -> None:
-    """Past the bound, other extractors' templates give way; then new ones are not kept."""
-    query = "SELECT total(size) FROM templates"
-    room = CACHE_BYTES - db.execute(query).fetchone()[0]
-    if room < sum(map(len, templates.values())):
-        db.execute("DELETE FROM templates WHERE recognizer < ? OR recognizer > ?", (key, key))
-        room = CACHE_BYTES - db.execute(query).fetchone()[0]
-    for face, data in templates.items():
-        if (room := room - len(data)) >= 0:
-            db.execute(
-                "REPLACE INTO templates SELECT id, ?, ?, ? FROM faces WHERE id = ?",
-                (key, len(data), data, face),
-            )
+def _box(text: str | None) -> Any:
+    return text and tuple(json.loads(text))

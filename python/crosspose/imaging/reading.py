@@ -1,9 +1,11 @@
-"""Reads a path, PIL image or array as upright 8-bit RGB."""
+"""Reads a path, a file's bytes, a PIL image or an array as upright 8-bit RGB."""
 
+import hashlib
 import io
 import os
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 import numpy as np
 import pillow_heif
@@ -15,7 +17,7 @@ from crosspose._arrays import Array, finite, numeric, one_of, packed
 from crosspose._files import FilePath
 from crosspose.errors import ImageError
 
-ImageSource = FilePath | Image.Image | Array
+ImageSource = FilePath | bytes | IO[bytes] | Image.Image | Array
 
 # Photo formats only: Pillow would hand some others, such as EPS, to outside programs.
 SUFFIXES = {
@@ -40,22 +42,32 @@ pillow_heif.register_heif_opener()
 def load_image(source: ImageSource) -> Array:
     """The picture as a ``(H, W, 3)`` uint8 array, turned as its EXIF orientation says.
 
-    An array is ``(H, W)`` or ``(H, W, channels)``, in RGB order. Floats run from 0 to 1, or to 255.
-    Wider integers are scaled by the number of bits that they use. Transparent parts become white.
+    An open file is read from its start. An array is ``(H, W)`` or ``(H, W, channels)``, in RGB
+    order. Floats run from 0 to 1, or to 255. Wider integers are scaled by the number of bits that
+    they use. Transparent parts become white.
     """
-    if isinstance(source, str | os.PathLike):
-        with Path(source).open("rb") as file:
-            return decode_image(file)
-    if isinstance(source, Image.Image):
-        return decode_image(source)
-    if isinstance(source, bytes | bytearray | io.IOBase) or (
-        isinstance(source, list | tuple) and source and isinstance(source[0], str | os.PathLike)
-    ):
-        raise ImageError(
-            f"image must be one path, PIL image or array, not {type(source).__name__}; "
-            "PIL.Image.open reads an open file"
-        )
-    return _from_array(source)
+    with _as_file(source) as file:
+        return _from_other(source) if file is None else decode_image(file)
+
+
+def load_with_digest(source: ImageSource) -> tuple[Array, bytes]:
+    """`load_image`, and the SHA-256 of the file or, where there is none, of those pixels."""
+    with _as_file(source) as file:
+        if file is None:
+            return (pixels := _from_other(source)), hashlib.sha256(pixels.data).digest()
+        try:
+            file.seek(0)
+        except (AttributeError, OSError):  # a pipe, or a response from the network
+            file = io.BytesIO(file.read())
+        pixels, digest = decode_image(file), hashlib.sha256()
+        file.seek(0)
+        while chunk := file.read(1 << 20):
+            digest.update(chunk)
+        return pixels, digest.digest()
+
+
+def path_of(source: object) -> str | None:
+    return os.fspath(source) if isinstance(source, str | os.PathLike) else None
 
 
 def decode_image(source: IO[bytes] | Image.Image) -> Array:
@@ -105,6 +117,24 @@ def grey_levels(rgb: ArrayLike) -> Array:
         return _core.grey_levels(packed(colours, np.uint8), _LUMA).reshape(array.shape[:-1])
     colours = finite(colours, "rgb", colours.shape, np.float32)
     return colours[..., 0] * _LUMA[0] + colours[..., 1] * _LUMA[1] + colours[..., 2] * _LUMA[2]
+
+
+def _as_file(source: Any) -> AbstractContextManager[IO[bytes] | None]:
+    if isinstance(source, str | os.PathLike):
+        return Path(source).open("rb")
+    if isinstance(source, bytes | bytearray):
+        return io.BytesIO(source)
+    if isinstance(source, io.TextIOBase):
+        raise ImageError("the picture's file is open as text: open it with 'rb'")
+    return nullcontext(source if hasattr(source, "read") else None)
+
+
+def _from_other(source: Any) -> Array:
+    if isinstance(source, Image.Image):
+        return decode_image(source)
+    if isinstance(source, list | tuple) and source and path_of(source[0]):
+        raise ImageError(f"image must be one picture, not a {type(source).__name__} of paths")
+    return _from_array(source)
 
 
 def _check_size(width: int, height: int) -> None:

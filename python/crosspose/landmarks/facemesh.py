@@ -34,11 +34,6 @@ def trace(photo: Photo, detection: Detection) -> tuple[Array, float]:
     return (points, probability) if settled else _run(photo, own)
 
 
-def warm_up() -> None:
-    """Load the network now, and with it whatever LiteRT does only once."""
-    network.bundled(_NETWORK, (_PIXELS, _PIXELS, 3))
-
-
 def _window_around(points: Array) -> Window:
     x, y = points[OUTER_EYE_CORNERS[1]] - points[OUTER_EYE_CORNERS[0]]
     roll = math.atan2(y, x)

@@ -1,5 +1,6 @@
 """Builds a morphable model from scans, or its albedo from photos (Hu et al., section 3.1.2)."""
 
+import io
 import os
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
@@ -25,7 +26,7 @@ from crosspose.morphable.scan_landmarks import photograph, studio_camera
 
 _SCAN_VIEWS = (0, 0), (-45, 0), (45, 0), (-90, 0), (90, 0), (0, 40), (0, -40)
 _WIDEST_YAW = 65
-_ONE_PHOTO = str, os.PathLike, Image.Image, np.ndarray
+_ONE_PHOTO = str, os.PathLike, bytes, io.IOBase, Image.Image, np.ndarray
 
 
 def build_model(

@@ -1,10 +1,24 @@
 """Runs a LiteRT network on uint8 windows, from any number of threads."""
 
+import os
+import tempfile
+import threading
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+
 import numpy as np
 from ai_edge_litert.interpreter import Interpreter
 
 from crosspose import _core
 from crosspose._arrays import Array
+
+_GREETING = b"INFO: Created TensorFlow Lite XNNPACK delegate for CPU.\n"
+_greeted, _redirecting = threading.Event(), threading.Lock()
+os.register_at_fork(
+    before=_redirecting.acquire,
+    after_in_parent=_redirecting.release,
+    after_in_child=_redirecting.release,
+)
 
 
 class LiteRtNetwork:
@@ -12,8 +26,10 @@ class LiteRtNetwork:
 
     def __init__(self, content: bytes, shape: tuple[int, ...] | None = None) -> None:
         self._content, self._shape = content, shape
+        with _without_greeting():
+            first = self._load()
         # An interpreter serves one thread at a time; list.pop and list.append are atomic.
-        self._idle = [first := self._load()]
+        self._idle = [first]
         self._source, self._results = first.get_input_details()[0], first.get_output_details()
         self.shape = tuple(self._source["shape"][1:].tolist())
 
@@ -40,6 +56,33 @@ class LiteRtNetwork:
         interpreter.resize_tensor_input(source["index"], (1, *(self._shape or source["shape"][1:])))
         interpreter.allocate_tensors()
         return interpreter
+
+
+@contextmanager
+def _without_greeting() -> Iterator[None]:
+    """LiteRT greets once on standard error, and has no setting against it.
+
+    Whatever else the process writes there meanwhile is passed on.
+    """
+
+    def restore() -> None:
+        os.dup2(saved, 2)
+        os.close(saved)
+        held.seek(0)
+        if _GREETING in (written := held.read()):
+            _greeted.set()
+        with suppress(OSError):
+            os.write(2, written.replace(_GREETING, b""))
+
+    with _redirecting, ExitStack() as stack:
+        if not _greeted.is_set():
+            with suppress(OSError):  # there is no standard error, or no temporary folder
+                os.fstat(2)
+                held = stack.enter_context(tempfile.TemporaryFile())
+                saved = os.dup(2)
+                stack.callback(restore)
+                os.dup2(held.fileno(), 2)
+        yield
 
 
 def _quantized(levels: Array, dtype: type, tensor: dict[str, tuple[float, int]]) -> Array:

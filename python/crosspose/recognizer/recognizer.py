@@ -1,6 +1,7 @@
 """A recognition method with its threshold, and the one way from a photo to a name."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -8,16 +9,18 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from crosspose._arrays import Array, real_number
+from crosspose._batches import outcomes
 from crosspose._files import FilePath
 from crosspose.errors import FaceError, ModelError
-from crosspose.faces.face import Face, chosen_face, faces_in
+from crosspose.faces.face import Face, chosen_face, faces_in, faces_with_source
+from crosspose.faces.head_crop import HeadCrop
+from crosspose.features.extractor import Features
 from crosspose.imaging.reading import ImageSource
 from crosspose.recognizer import saved
-from crosspose.recognizer.enrolled import Enrolled, Identification, Verification
+from crosspose.recognizer.enrolled import Enrolled, Identification, Neighbor, Verification
 from crosspose.recognizer.methods import NETWORK, Method, build, resolved
 from crosspose.scoring.decision import Candidate, Match, rejection_reasons
 from crosspose.scoring.rule import SHORTLIST
-from crosspose.scoring.search import best_per_person
 
 _WITH_VECTORS = "sface", "embedding", NETWORK
 
@@ -88,7 +91,7 @@ class Recognizer:
 
     def faces(self, image: ImageSource, landmarks: ArrayLike | None = None) -> list[Face]:
         """Every face, largest first. 4, 5, 68 or 468 ``landmarks`` replace the detector."""
-        return faces_in(image, landmarks)
+        return faces_with_source(image, landmarks)
 
     def face(
         self,
@@ -99,7 +102,7 @@ class Recognizer:
         """The photo's only face, or the one at ``index``. Otherwise raises `FaceError`."""
         if isinstance(image, Face):
             return image
-        return chosen_face(faces_in(image, landmarks), index)
+        return chosen_face(self.faces(image, landmarks), index)
 
     def embed(
         self,
@@ -112,10 +115,15 @@ class Recognizer:
 
         Raises `ModelError` if the method has no network, as when the default is ``"edges"``.
         """
-        if self._method.name not in _WITH_VECTORS:
-            raise ModelError(f"the method {self.method!r} makes no vectors: use 'sface'")
-        features: Any = self._method.extractor.extract([self.face(image, landmarks, face).head])[0]
+        self._require_vectors()
+        found = image if isinstance(image, Face) else chosen_face(faces_in(image, landmarks), face)
+        features: Any = self._method.extractor.extract([found.head])[0]
         return features.vector.copy()
+
+    def embed_many(self, images: Iterable[ImageSource | Face]) -> Iterator[Array | Exception]:
+        """`embed` for each, in order, on all threads. A bad photo's error takes its place."""
+        self._require_vectors()
+        return outcomes(self.embed, images)
 
     def verify(
         self,
@@ -134,8 +142,12 @@ class Recognizer:
         # The more frontal face plays the enrolled one, as the threshold assumes.
         known, probe = sorted(faces, key=lambda face: abs(face.yaw))
         made = [each.extract([known.head])[0].template for each in self._method.extractors]
-        owners, handicaps = np.zeros(1, np.intp), np.zeros(1, np.float32)
-        alone = Enrolled([""], owners, handicaps, made[0][None], lambda _: {0: made[-1]})
+
+        def nearest(features: Features, _: int) -> list[Neighbor]:
+            (score,) = self._method.extractor.compare(features, made[0][None])
+            return [Neighbor(0, "", float(score))]
+
+        alone = Enrolled(1, 1, nearest, lambda _: {0: made[-1]})
         (found,) = self._identify([probe], alone, 1, threshold)
         if not found.candidates:
             raise FaceError(found.reason)
@@ -145,49 +157,72 @@ class Recognizer:
         )
 
     def _identify(
-        self, faces: Sequence[Face], enrolled: Enrolled, top: int, threshold: float
+        self,
+        faces: Sequence[Face],
+        enrolled: Enrolled,
+        top: int,
+        threshold: float,
+        path: str | None = None,
     ) -> list[Identification]:
         """The faces of one photo."""
-        matches = [self._match(face, enrolled, top) for face in faces]
+        searches = [self._match(face, enrolled, top) for face in faces]
+        matches = [match for match, _ in searches]
         reasons = rejection_reasons(matches, threshold, self._method.rule.sure_score)
         return [
             Identification(
-                None if reason else match.candidates[0].name,
-                reason,
-                match.candidates[:top],
-                face.box,
-                face.yaw,
-                self.method,
+                name=None if reason else people[0].name,
+                reason=reason,
+                candidates=match.candidates[:top],
+                box=face.box,
+                yaw=face.yaw,
+                method=self.method,
+                pitch=face.pitch,
+                roll=face.roll,
+                landmarks=tuple(map(tuple, face.landmarks.tolist())),
+                confidence=face.confidence,
+                threshold=threshold,
+                face_id=None if reason else people[0].face_id,
+                path=path,
             )
-            for face, match, reason in zip(faces, matches, reasons, strict=True)
+            for face, (match, people), reason in zip(faces, searches, reasons, strict=True)
         ]
 
-    def _match(self, face: Face, enrolled: Enrolled, top: int) -> Match:
-        """Features, an exact scan, re-ranking by the edge field, and normalisation."""
-        if not enrolled.names:
-            return Match([], None, "the gallery is empty")
+    def _match(self, face: Face, enrolled: Enrolled, top: int) -> tuple[Match, list[Neighbor]]:
+        """Features, the nearest people, re-ranking by the edge field, and normalisation."""
         try:
-            (probe,) = self._method.extractor.extract([face.head])
+            features, edges = self._features(face.head)
         except FaceError as error:
-            return Match([], None, str(error))
-        scores = self._method.extractor.compare(probe, enrolled.templates)
-        return self._ranked(face, scores, enrolled, top, len(enrolled.names))
+            return Match([], None, str(error)), []
+        nearest = enrolled.nearest(features, max(top, SHORTLIST))
+        match, people = self._ranked(edges, nearest, enrolled, enrolled.people)
+        return match._replace(reason=match.reason or face.flaw), people
+
+    def _features(self, head: HeadCrop) -> tuple[Features, Callable[[], Any]]:
+        """The extractor's, and a function that makes the re-ranker's if they are needed."""
+        first, last = self._method.extractor, self._method.extractors[-1]
+        return first.extract([head])[0], cache(lambda: last.extract([head])[0])
 
     def _ranked(
-        self, face: Face, scores: Array, enrolled: Enrolled, top: int, people: int
-    ) -> Match:
+        self, edges: Callable[[], Any], nearest: list[Neighbor], enrolled: Enrolled, people: int
+    ) -> tuple[Match, list[Neighbor]]:
+        """With the neighbours in the candidates' order."""
+        if not nearest:
+            return Match([], None, "the gallery is empty"), []
         rule, reranker = self._method.rule, self._method.reranker
-        rows, best = best_per_person(
-            scores, enrolled.owners, enrolled.handicaps, max(top, SHORTLIST)
-        )
-        edge_scores = np.zeros(len(rows))
-        if reranker and (found := enrolled.edge_templates(rows[rule.reranked(best)].tolist())):
-            places = [place for place, row in enumerate(rows.tolist()) if row in found]
-            templates = np.array([found[row] for row in rows[places].tolist()])
-            edge_scores[places] = reranker.compare(reranker.extract([face.head])[0], templates)
-        ranking = rule.rank(best, edge_scores, people)
-        names = [enrolled.names[owner] for owner in enrolled.owners[rows[ranking.order]].tolist()]
-        return Match(list(map(Candidate, names, ranking.scores.tolist())), ranking, face.flaw)
+        ids, best = np.array([n.face_id for n in nearest]), np.array([n.score for n in nearest])
+        edge_scores = np.zeros(len(nearest))
+        if reranker and (found := enrolled.edge_templates(ids[rule.reranked(best)].tolist())):
+            places = [place for place, face_id in enumerate(ids.tolist()) if face_id in found]
+            templates = np.array([found[face_id] for face_id in ids[places].tolist()])
+            edge_scores[places] = reranker.compare(edges(), templates)
+        ranking = rule.rank(best, edge_scores, max(people, len(nearest)))
+        nearest = [nearest[place] for place in ranking.order.tolist()]
+        candidates = map(Candidate, (n.name for n in nearest), ranking.scores.tolist())
+        return Match(list(candidates), ranking, None), nearest
+
+    def _require_vectors(self) -> None:
+        if self._method.name not in _WITH_VECTORS:
+            raise ModelError(f"the method {self.method!r} makes no vectors: use 'sface'")
 
     def _required(self, threshold: float | None) -> float:
         if threshold is None:

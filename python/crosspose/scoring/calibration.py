@@ -1,7 +1,7 @@
 """A threshold from a user's own photos, for a chosen rate of false accepts."""
 
+import logging
 import math
-import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import NormalDist
@@ -97,7 +97,7 @@ def check_labels(trials: Sequence[Trial], threshold: float, sure: float) -> None
     if threshold > sure:
         raise ValueError(problem)
     if worst.as_stranger > sure:
-        warnings.warn(problem, stacklevel=3)
+        logging.getLogger("crosspose").warning("%s", problem)
 
 
 def _normal_growth(count: int, rate: float) -> float:

@@ -54,18 +54,18 @@ class ScoringRule:
 
     def handicaps(self, photos: Array) -> Array:
         """What a stranger's best raw score gains from each person's number of photos."""
-        growth = self.normalization.photo_growth if self.normalization else 0
+        growth = max(self.normalization.photo_growth, 0) if self.normalization else 0
         return (growth * self.moments.deviation * np.log(np.maximum(photos, 1))).astype(np.float32)
 
     def reranked(self, scores: Array) -> Array:
         """Which of a shortlist's ``(..., k)`` raw scores need an edge score."""
         if self.fusion is None:
             return np.zeros(scores.shape, bool)
-        return self.fusion.wanted(self._standard(scores))
+        return self.fusion.wanted(self.standard(scores))
 
     def rank(self, scores: Array, edge_scores: Array, people: int) -> Ranking:
         """From the falling ``(..., k)`` raw scores of the best of a gallery's ``people``."""
-        scores = self._standard(scores)
+        scores = self.standard(scores)
         order = np.broadcast_to(np.arange(scores.shape[-1]), scores.shape)
         if self.fusion:
             scores = self.fusion.fused(scores, edge_scores)
@@ -111,5 +111,5 @@ class ScoringRule:
             parts["threshold"] = real_number(np.asarray(arrays["threshold"]).item(), "threshold")
         return cls(**parts)
 
-    def _standard(self, scores: Array) -> Array:
+    def standard(self, scores: Array) -> Array:
         return (scores.astype(float) - self.moments.mean) / self.moments.deviation

@@ -20,3 +20,27 @@ def best_per_person(scores: Array, owners: Array, handicaps: Array, count: int) 
     scores = packed(scores, np.float32)
     faces = _core.best_per_person(scores, owners, handicaps, count)
     return Shortlist(faces, scores[faces] - handicaps[owners[faces]])
+
+
+def largest_unit(codes: Array) -> float:
+    """What a step of the coarsest of these codes stands for."""
+    return float(codes[:, -4:].view("<f4").max(initial=0))
+
+
+def contenders(
+    query: Array, codes: Array, unit: float, owners: Array, handicaps: Array, count: int
+) -> Array:
+    """The few faces, in order, that `best_per_person` could choose on their exact scores.
+
+    ``unit`` is the codes' `largest_unit`.
+    """
+    scores, sizes = _core.code_products(query, codes), np.abs(query)
+    error = unit * (sizes.sum() / 2 + sizes.max() * 127 * len(query) / 32_000)
+    best = best_per_person(scores, owners, handicaps, count)
+    floor = best.scores[-1] - 2 * error
+    faces = np.flatnonzero(scores >= floor)  # no handicap is negative
+    faces = faces[scores[faces] - handicaps[owners[faces]] >= floor]
+    people, person = np.unique(owners[faces], return_inverse=True)
+    own_best = np.full(len(people), -np.inf, np.float32)
+    np.maximum.at(own_best, person, scores[faces])
+    return faces[scores[faces] >= own_best[person] - 2 * error]

@@ -18,6 +18,8 @@ from crosspose.networks.models import SFACE
 
 VECTOR_LENGTH = 128
 COVARIATES = "turned", "profile", "glasses", "sunglasses", "mask", "rendered"
+# Covariates as small as a vector's values cost its codes no precision, and do not shape a graph.
+_SEARCH_SCALES = np.array([1] * VECTOR_LENGTH + [0.25] * len(COVARIATES), np.float32)
 _TURNED = 30  # degrees of yaw, from which the network's own landmarks beat the fit's
 # Where the covariates rise from 0 to 1: two with `_turn`, and three with a covering's probability.
 # Most faces then have all of one or none, so that it adds little noise to scores.
@@ -58,12 +60,20 @@ class SfaceExtractor:
         return list(map(sface_features, heads))
 
     def compare(self, probe: SfaceFeatures, templates: Array) -> Array:
-        covariates, either_turned = probe.template[VECTOR_LENGTH:], self._gains[-1]
-        gains = covariates * self._gains[:-1]
-        gains[0] += either_turned
-        scores = _core.inner_products(np.concatenate([probe.vector, -gains]), templates)
-        scores -= either_turned * covariates[0]
+        scores = _core.inner_products(self._weights(probe), templates)
+        scores -= self._gains[-1] * probe.template[VECTOR_LENGTH]
         return scores
+
+    def query(self, probe: SfaceFeatures) -> Array:
+        return self._weights(probe) / _SEARCH_SCALES
+
+    def search_vectors(self, templates: Array) -> Array:
+        return templates * _SEARCH_SCALES
+
+    def _weights(self, probe: SfaceFeatures) -> Array:
+        gains = probe.template[VECTOR_LENGTH:] * self._gains[:-1]
+        gains[0] += self._gains[-1]
+        return np.concatenate([probe.vector, -gains])
 
 
 def sface_features(head: HeadCrop) -> SfaceFeatures:
