@@ -151,7 +151,7 @@ def main():
 
     print(f"{processor()}, {runtime.instruction_set()}")
     print(
-        "| Store | Faces | Open | Search | Photo to name | Enrol | Enrol, by command | Remove | Memory |"
+        "| Store | Faces | Open | Search | Photo to name | Enrol | By command | Remove | Memory |"
     )
     for store in stores:
         with multiprocessing.get_context("spawn").Pool(1) as pool:

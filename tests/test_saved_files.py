@@ -4,17 +4,17 @@ The gallery and the model show rendered people.
 """
 
 import shutil
-import sqlite3
-import warnings
-from contextlib import closing
 from pathlib import Path
 
 import numpy as np
 import pytest
 from PIL import Image
 
-from crosspose import Gallery, Recognizer
+from crosspose import Gallery, GalleryError, Recognizer
+from crosspose.gallery import migration
+from crosspose.images import load_image
 from crosspose.morphable import Camera, MorphableModel, fit
+from galleries import make_read_only, query
 
 FORMATS = Path(__file__).parent / "formats"
 
@@ -39,35 +39,84 @@ def test_gallery_1_gains_the_network_without_its_photos(gallery_path, photo_of, 
     ]
 
 
-def test_gallery_1_loses_its_sign_codes(tmp_path, photo_of):
-    gallery = Gallery(path := shutil.copy(FORMATS / "gallery-1-codes.sqlite", tmp_path))
-    assert len(gallery.identify(photo_of(0))[0].candidates) == len(gallery.people()) > 0
-    with closing(sqlite3.connect(path)) as db:
-        assert not db.execute("SELECT 1 FROM sqlite_master WHERE name = 'codes'").fetchone()
+@pytest.mark.parametrize("fixture", sorted(FORMATS.glob("gallery-1*")), ids=lambda path: path.stem)
+@pytest.mark.parametrize("way", ["upgraded", "read-only", "copied from read-only"])
+def test_every_gallery_1_opens_with_all_its_faces(fixture, way, tmp_path):
+    path = shutil.copy(fixture, tmp_path / "g.db")
+    faces = query(path, "SELECT id, name FROM faces ORDER BY id")
+    thresholds = query(path, "SELECT * FROM thresholds")
+    content = make_read_only(path) if way != "upgraded" else None
+    gallery = Gallery(path)
+    if way == "copied from read-only":
+        gallery.copy_to(tmp_path / "new.db")
+        gallery = Gallery(tmp_path / "new.db")
+    assert [(face.id, face.name) for face in gallery.faces()] == faces
+    for face, name in faces:
+        assert gallery.identify(gallery.crop(face))[0].candidates[0].name == name
+    assert query(Path(gallery._store.label), "SELECT * FROM thresholds") == thresholds
+    if way == "read-only":
+        with pytest.raises(GalleryError, match="readonly"):
+            gallery.remove(faces[0][1])
+    else:
+        assert gallery.remove_faces(faces[0][0]) == 1
+    assert path.read_bytes() == content if content else query(path, "PRAGMA user_version") == [(2,)]
 
 
-def test_cached_templates_are_not_stale(tmp_path, photo_of, recognizer):
-    """If this fails, templates have changed: raise the revision in the extractor's key."""
-    path, keys, scores = shutil.copy(FORMATS / "gallery-1-vectors.sqlite", tmp_path), [], []
-    for _ in "cached", "fresh":
-        scores.append(Gallery(path, recognizer).identify(photo_of(0, 20))[0].candidates[0].score)
-        with closing(sqlite3.connect(path)) as db, db:
-            keys.append(db.execute("SELECT count(*) FROM templates").fetchone())
-            db.execute("DELETE FROM templates"), db.execute("DELETE FROM vectors")
-    assert keys[0] == keys[1]
-    assert scores[1] == pytest.approx(scores[0], rel=0.02)
+@pytest.mark.parametrize("way", ["upgraded", "copied from read-only"])
+def test_gallery_1_loses_its_neighbours_faces(tmp_path, way):
+    path = shutil.copy(FORMATS / "gallery-1-neighbours.sqlite", tmp_path / "g.db")
+    old = [crop for (crop,) in query(path, "SELECT crop FROM faces ORDER BY id")]
+    if way != "upgraded":
+        make_read_only(path)
+        Gallery(path).copy_to(path := tmp_path / "new.db")
+    gallery = Gallery(path)
+    for face, (jpeg, side) in enumerate(zip(old, (np.s_[-50:], np.s_[:50]), strict=True), 1):
+        before, after = (p[:, side].astype(int) for p in (load_image(jpeg), gallery.crop(face)))
+        assert np.abs(np.diff(after, axis=0)).max() < 10 < np.abs(np.diff(before, axis=0)).max() / 4
+        assert not any(jpeg[at : at + 48] in path.read_bytes() for at in range(2000, 9000, 500))
 
 
-def test_old_calibrations_hold_where_scores_are_the_same(tmp_path):
+def test_an_upgrade_that_is_stopped_leaves_format_1_whole(tmp_path, monkeypatch):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    path = shutil.copy(FORMATS / "gallery-1-neighbours.sqlite", tmp_path / "g.db")
+    monkeypatch.setattr(migration, "note_erasure", interrupt)
+    with pytest.raises(KeyboardInterrupt):
+        Gallery(path)
+    assert path.read_bytes() == (FORMATS / "gallery-1-neighbours.sqlite").read_bytes()
+
+
+def test_gallery_1_with_a_damaged_crop_is_upgraded_so_that_it_can_go(gallery_path, photo_of):
+    query(gallery_path, "UPDATE faces SET crop = substr(crop, 1, 999) WHERE name = '007'")
+    assert Gallery(gallery_path).remove("007") == 1
+    assert Gallery(gallery_path).identify(photo_of(0, 20))[0].name == "José"
+
+
+def test_gallery_2(tmp_path, photo_of, recognizer):
+    """If the scores differ, templates have changed: raise the revision in the extractor's key."""
+    path = shutil.copy(FORMATS / "gallery-2.sqlite", tmp_path / "g.db")
+    faces = Gallery(path).faces()
+    assert [(f.id, f.name, f.metadata) for f in faces] == [
+        (1, "José", {"badge": 7}),
+        (3, "007", None),
+    ]
+    assert all(len(face.source) == 64 and face.box and face.added for face in faces)
+    (cached,) = Gallery(path, recognizer).identify(photo_of(0, 20))
+    query(path, "DELETE FROM templates"), query(path, "DELETE FROM vectors")
+    (fresh,) = Gallery(path, recognizer).identify(photo_of(0, 20))
+    assert fresh.face_id == cached.face_id == 1
+    assert fresh.candidates[0].score == pytest.approx(cached.candidates[0].score, rel=0.02)
+
+
+def test_old_calibrations_hold_where_scores_are_the_same(tmp_path, caplog):
     path = shutil.copy(FORMATS / "gallery-1-calibrated.sqlite", tmp_path)
     assert Gallery(path, Recognizer("ab3dmm")).threshold == 0.625
     assert Gallery(path, Recognizer("nc")).threshold == 0.75
-    with pytest.warns(UserWarning, match="calibrate again"):
+    for _ in "calibrated", "reset":
         assert Gallery(path).threshold == Recognizer().threshold
-    Gallery(path).reset_threshold()
-    with warnings.catch_warnings():
-        warnings.simplefilter("error")
-        assert Gallery(path).threshold == Recognizer().threshold
+        assert caplog.text.count("calibrate again") == 1
+        Gallery(path).reset_threshold()
 
 
 def test_embedding_1_keeps_its_crop_and_refuses_another_function(photo_of):

@@ -10,12 +10,13 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from crosspose import cli
+from crosspose import Gallery, cli
 from crosspose.cli.options import is_saved
 from crosspose.cli.sources import labelled, listed_photos
 
 NAMES = ["007", "=1+1", "[red]José"]
-KEYS = ["path", "box", "yaw", "name", "reason", "candidates", "error", "method"]
+KEYS = ["path", "box", "yaw", "name", "reason", "candidates", "error", "method", "pitch", "roll"]
+KEYS += ["landmarks", "confidence", "threshold", "face_id", "metadata"]
 
 
 def records(run):
@@ -55,7 +56,7 @@ def test_json_has_every_key_and_a_bad_photo_does_not_stop_the_rest(command, fold
     (folder / "new/0 cut.jpg").write_bytes((folder / "new/1.jpg").read_bytes()[:2000])
     run = command("identify", "g.db", "new", "gone.jpg", "--top", 2, "--format", "json", status=1)
     cut, first, second, stranger, wall, gone = records(run)
-    assert all(list(record) == KEYS for record in records(run))
+    assert all(record.keys() == set(KEYS) for record in records(run))
     assert (first["path"], first["name"], second["name"]) == ("new/1.jpg", *NAMES[:2])
     assert (stranger["name"], len(stranger["candidates"])) == (None, 2)
     assert stranger["reason"]
@@ -85,6 +86,46 @@ def test_list_remove_and_enrol_again(command, folder):
         {"name": "New", "photos": 1},
         {"name": NAMES[2], "photos": 1},
     ]
+
+
+def test_the_command_s_json_is_python_s(command):
+    gallery, as_json = Gallery("g.db"), ["--format", "json"]
+    for photo in "new/1.jpg", "new/3 stranger.jpg":
+        expected = [face.to_dict() for face in gallery.identify(photo, 3)]
+        assert records(command("identify", "g.db", photo, *as_json)) == expected
+    assert records(command("list", "g.db", "--faces", *as_json)) == [
+        face.to_dict() for face in gallery.faces()
+    ]
+    pair = "people/007.jpg", "new/1.jpg"
+    assert records(command("verify", *pair, *as_json)) == [
+        gallery.recognizer.verify(*pair).to_dict()
+    ]
+
+
+def test_single_faces_renaming_and_copying_on_either_store(command, new_address, folder):
+    command("copy", "g.db", path := new_address())
+    command("enroll", path, "new/1.jpg", "--name", "Bond", "--force", "--metadata", '"=A1"')
+    assert "merge" in command("rename", path, "Bond", "007", status=2).stderr
+    command("rename", path, "Bond", "007", "--merge")
+    command("remove", path, "--face", 1, "--face", 2)
+    text = command("list", path, "007", "--crops", "out", "--format", "csv").stdout
+    (row,) = csv.DictReader(text.splitlines())
+    assert (row["id"], row["name"], row["metadata"]) == ("5", "007", '"=A1"')
+    (found,) = records(command("identify", path, "out", "--format", "json"))
+    assert (found["path"], found["face_id"], found["metadata"]) == ("out/5.png", 5, "=A1")
+    assert Gallery(path).people() == dict.fromkeys(NAMES, 1)
+
+
+def test_the_library_prints_nothing(network):
+    script = """
+from crosspose import Gallery
+gallery = Gallery("g.db")
+gallery.enroll_many([("New", "new/3 stranger.jpg"), ("Wall", "new/4 wall.png")])
+assert next(gallery.identify_many(["new/1.jpg"] * 3))[0].name == "007"
+gallery.remove("New")
+"""
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, check=True)
+    assert done.stdout + done.stderr == b""
 
 
 def test_verify_answers_in_its_exit_status(command):
@@ -122,6 +163,12 @@ def test_frontalize_replaces_no_file(command, folder):
         (["identify", "typo.db", "new"], "no gallery"),
         (["list", "typo.db"], "no gallery"),
         (["remove", "g.db", "Nobody"], "Nobody"),
+        (["remove", "g.db"], "either names"),
+        (["remove", "g.db", "--face", "99"], "no face with id 99"),
+        (["list", "g.db", "Nobody"], "Nobody"),
+        (["rename", "g.db", "Nobody", "Ada"], "Nobody"),
+        (["copy", "typo.db", "other.db"], "no gallery"),
+        (["enroll", "g.db", "people", "--metadata", "{a: 1}"], "JSON"),
         (["enroll", "new/1.jpg", "people"], "not a crosspose gallery"),
         (["enroll", "people", "new"], "folder"),
         (["enroll", "missing/g.db", "people"], "cannot create"),

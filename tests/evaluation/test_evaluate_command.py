@@ -8,7 +8,9 @@ from html.parser import HTMLParser
 import pytest
 
 from crosspose.cli import evaluate as command_module
+from crosspose.cli.data_options import cache_folder
 from crosspose.evaluation import PROTOCOLS, evaluate, summarize, write_report
+from crosspose.evaluation.cache import open_cache
 
 
 class Page(HTMLParser):
@@ -69,6 +71,23 @@ def test_users_text_stays_text(command, few, tmp_path):
     table = csv.DictReader(io.StringIO(command(*line, "--format", "csv", status=1).stdout))
     assert {"'=1+1", "김 {{7}}"} < {row["group"] for row in table}
     assert not (tmp_path / "usual-cache" / "crosspose").exists()
+
+
+def test_a_finished_run_leaves_no_cache_and_a_stopped_one_says_where(
+    command, population, tmp_path, monkeypatch, capsys
+):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    with pytest.raises(KeyboardInterrupt), cache_folder(None, False) as folder:
+        with open_cache(folder), cache_folder(None, False):
+            pass
+        assert list(folder.iterdir())  # the run that finished left it to the other
+        raise KeyboardInterrupt
+    (left,) = folder.iterdir()
+    assert str(left) in capsys.readouterr().err
+    command("evaluate", "multipie-lights", population, "--method", "nc", "--jobs", 1)
+    assert not list(folder.iterdir())
+    command("train", population, "--method", "nc", "--jobs", 1, "-o", tmp_path / "r.npz")
+    assert not list(folder.iterdir())
 
 
 def test_a_licensed_set_s_faces_stay_out_of_the_report(population, cache, tmp_path):

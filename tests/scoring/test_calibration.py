@@ -60,12 +60,12 @@ def test_the_command_stores_a_threshold_that_keeps_strangers_out(folder, command
     assert Gallery(folder / "g.db").threshold == default
 
 
-def test_a_threshold_serves_only_the_recogniser_that_it_was_made_for(folder):
+def test_a_threshold_serves_only_the_recogniser_that_it_was_made_for(folder, caplog):
     result = Gallery(folder / "g.db").calibrate(false_accepts=0.25)
     assert (result.photos, result.people, result.true_accepts) == (12, 12, None)
     other = Recognizer(impostor_model=[[0.2, 0, 0], [0.02, 0, 0]])
-    with pytest.warns(UserWarning, match="calibrate again"):
-        assert Gallery(folder / "g.db", other).threshold == other.threshold
+    assert Gallery(folder / "g.db", other).threshold == other.threshold
+    assert "calibrate again" in caplog.text
 
 
 def test_photos_may_come_as_a_mapping(folder):

@@ -9,7 +9,7 @@ from crosspose import _core
 from crosspose.recognizer.methods import fitted
 from crosspose.scoring.fusion import Fusion
 from crosspose.scoring.rule import SHORTLIST, ScoringRule
-from crosspose.scoring.search import best_per_person
+from crosspose.scoring.search import best_per_person, contenders, largest_unit
 
 
 @pytest.mark.parametrize("width", [1, 7, 64, 134, 515])
@@ -41,6 +41,36 @@ def test_the_best_people_are_those_of_a_full_sort(seed):
             expected.setdefault(owners[face], face)
     found = best_per_person(scores, owners, handicaps, int(count))
     assert found.faces.tolist() == list(expected.values())[:count]
+
+
+@pytest.mark.parametrize("width", [1, 12, 13, 134, 1024])
+def test_codes_and_their_products(width):
+    rows = np.random.default_rng(width).standard_normal((2001, width), np.float32)
+    rows[1], rows[2], query = 0, 1, np.ones(width, "f4")  # nothing, and the largest sum
+    codes = _core.quantize(rows)
+    units = codes[:, -4:].view("<f4")
+    np.testing.assert_allclose(units[:, 0], np.abs(rows).max(axis=1) / 127, 1e-6, 1e-30)
+    assert (np.abs(codes[:, :width] * units - rows) <= 0.5001 * units).all()
+    for probe in query, rows[0]:
+        expected = (codes[:, :width] * units.astype(float)) @ probe
+        np.testing.assert_allclose(_core.code_products(probe, codes), expected, 1e-5, 2e-2)
+    for bad in np.full((1, 4), np.nan, "f4"), np.zeros((1, 1025), "f4"):
+        with pytest.raises(ValueError, match="codes"):
+            _core.quantize(bad)
+    with pytest.raises(ValueError, match="like the query"):
+        _core.code_products(np.ones(1000 if width < 999 else 5, "f4"), codes)
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_the_contenders_hold_the_exact_search_s_faces(seed):
+    random = np.random.default_rng(seed)
+    rows = (1 + 10.0**-seed * random.standard_normal((4000, 32))).astype("f4")  # ever closer scores
+    owners, query = random.integers(900, size=4000), random.standard_normal(32, np.float32)
+    handicaps, codes = random.exponential(10.0**-seed, 900).astype("f4"), _core.quantize(rows)
+    found = contenders(query, codes, largest_unit(codes), owners, handicaps, 17)
+    exact = best_per_person(_core.inner_products(query, rows), owners, handicaps, 17).faces
+    assert set(exact) <= set(found)
+    assert seed or len(found) < 100
 
 
 def test_an_owner_without_a_handicap_is_refused():

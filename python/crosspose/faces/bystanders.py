@@ -15,21 +15,23 @@ _MIRRORED = 0.25  # of the crop's side, around it: a face that the edge cuts is 
 _SCANS = 192, 384  # the detector's pixels, for large faces and small ones
 _LEAST_SCORE = 0.15  # a false alarm costs only the background
 _SURE_SCORE = 0.5  # from which it may cost an ear
+_STEP, _BUSY = 5, 15  # pixels along the crop's side, and grey levels between them
 _REACH = 0.7  # from a known face's middle, in sides of its box
 _CELL, _FEATHER = 45, 4  # millimetres: of the blur, and of its rise around the head
 _DIRECTIONS = np.array([(math.cos(a), math.sin(a)) for a in np.arange(24) * math.tau / 24]).T
 
 
-def without_bystanders(head: HeadCrop, known: Sequence[Sequence[float]] = ()) -> HeadCrop:
+def without_bystanders(head: HeadCrop, known: Sequence[Sequence[float]] | None = None) -> HeadCrop:
     """With all but the head blurred past recognition, at the least sign of another face.
 
-    Otherwise it is the same object. ``known`` are the boxes of the photo's other faces.
+    Otherwise it is the same object. ``known`` are the boxes of the photo's other faces, if it
+    was searched.
     """
     fit, (rows, cols) = head.fit, head.pixels.shape[:2]
     face, (boxes, scores) = projected_mesh(fit), _likely_faces(head)
     others = _beyond(face, (boxes[:, :2] + boxes[:, 2:]) / 2) > 0
-    near = [box for box in known if box[0] < cols and box[1] < rows and min(box[2:]) > 0]
-    if not near and not others.any():
+    near = [box for box in known or () if box[0] < cols and box[1] < rows and min(box[2:]) > 0]
+    if not (near or others.any() or (known is None and _has_busy_side(head, face))):
         return head
     near += boxes[others & (scores > _SURE_SCORE)].tolist()
     mean, mesh = fit.model.mean, fit.model.landmark_map(468).blend(fit.model.mean)
@@ -59,6 +61,16 @@ def _beyond(outline: Array, places: Array) -> Array:
     for (x, y), bound in zip(_DIRECTIONS.T.tolist(), hull.tolist(), strict=True):
         np.maximum(distances, x * places[..., 0] + y * places[..., 1] - bound, out=distances)
     return distances
+
+
+def _has_busy_side(head: HeadCrop, face: Array) -> bool:
+    """An eye and a cheek at the crop's side can be recognised, though no detector sees a face."""
+    rows = np.arange(0, np.clip(face[:, 1].max(), 0, len(head.pixels)), _STEP).astype(int)
+    for col in 0, head.pixels.shape[1] - 1:
+        outside = _beyond(face, np.column_stack([np.full_like(rows, col), rows])) > 0
+        if (np.abs(np.diff(head.grey[rows, col])) > _BUSY)[outside[1:] & outside[:-1]].any():
+            return True
+    return False
 
 
 def _likely_faces(head: HeadCrop) -> tuple[Array, Array]:

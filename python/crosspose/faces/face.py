@@ -33,7 +33,8 @@ class Face:
     source: bytes | None = None
     # The photo's pixels to one of the crop's, and where the crop starts.
     _placement: tuple[float, float, float] = field(default=(1, 0, 0), repr=False)
-    _neighbors: tuple[Box, ...] = field(default=(), repr=False)  # near faces' boxes, in the crop
+    # The boxes of near faces in the crop, unless the photo was not searched.
+    _neighbors: tuple[Box, ...] | None = field(default=None, repr=False)
 
     @property
     def yaw(self) -> float:
