@@ -62,6 +62,15 @@ def fill(gallery, data, count):
             cache.keep(db, {e: {key: row.tobytes()} for e, row in zip(entries, rows, strict=True)})
 
 
+def peak_of_identify(address, photo):
+    """The whole command's memory, in megabytes. Linux counts a parent's in a child's `rusage`."""
+    script = """import atexit, crosspose.cli
+atexit.register(lambda: print(open('/proc/self/status').read().split('VmHWM:')[1].split()[0]))
+crosspose.cli.main()"""
+    printed = subprocess.check_output([sys.executable, "-c", script, "identify", address, photo])
+    return int(printed.split()[-1]) * 1024 / 1e6
+
+
 def measure(label, address, probes, newcomers):
     """In a process of its own, for the memory's sake."""
     runtime.set_thread_count(1)
@@ -71,6 +80,9 @@ def measure(label, address, probes, newcomers):
     (gallery := Gallery(address, recognizer, create=False)).load()
     opening, enrolled = time.perf_counter() - start, gallery._search.current()
     search = typical(lambda probe: enrolled.nearest(probe, SHORTLIST), features)
+    runtime.set_thread_count(2)
+    search_on_two = typical(lambda probe: enrolled.nearest(probe, SHORTLIST), features)
+    runtime.set_thread_count(1)
     naming, memory = typical(gallery.identify, probes), process.memory_info().rss
     adding = typical(lambda photo: gallery.enroll(photo.name, photo), newcomers[3:])
     command = [sys.executable, "-m", "crosspose", "enroll", address]
@@ -82,8 +94,10 @@ def measure(label, address, probes, newcomers):
         gallery.remove, *(p.name for p in newcomers[3:]), *(p.stem for p in newcomers[:3])
     )
     gallery.load()
-    times = " | ".join(map(duration, (opening, search, naming, adding, cold, removal)))
-    added = f"{(memory - before) / 1e6:.0f}; {memory / 1e6:.0f} MB"
+    times = " | ".join(
+        map(duration, (opening, search, search_on_two, naming, adding, cold, removal))
+    )
+    added = f"{(memory - before) / 1e6:.0f}; {peak_of_identify(address, probes[0]):.0f} MB"
     print(f"| {label} | {enrolled.faces:,} | {times} | {added} |", flush=True)
 
 
@@ -150,9 +164,8 @@ def main():
             print(f"{path.name} to the server: {duration(copying)}; its index {duration(indexing)}")
 
     print(f"{processor()}, {runtime.instruction_set()}")
-    print(
-        "| Store | Faces | Open | Search | Photo to name | Enrol | By command | Remove | Memory |"
-    )
+    columns = "Open | Search | On two threads | Photo to name | Enrol | By command | Remove"
+    print(f"| Store | Faces | {columns} | Memory: added; the command's |")
     for store in stores:
         with multiprocessing.get_context("spawn").Pool(1) as pool:
             pool.apply(partial(measure, *store, timed[:TIMED], newcomers))

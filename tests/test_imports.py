@@ -34,7 +34,7 @@ def height(module):
 
 def test_no_part_imports_one_above_it():
     pairs = [(name, other) for name, imported in modules().items() for other in imported]
-    assert ("crosspose.cli.identify", "crosspose.gallery") in pairs
+    assert ("crosspose.cli.options", "crosspose.gallery") in pairs
     assert [(name, other) for name, other in pairs if height(other) > height(name)] == []
 
 

@@ -74,7 +74,7 @@ def test_users_text_stays_text(command, few, tmp_path):
 
 
 def test_a_finished_run_leaves_no_cache_and_a_stopped_one_says_where(
-    command, population, tmp_path, monkeypatch, capsys
+    command, population, samples, tmp_path, monkeypatch, capsys
 ):
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
     with pytest.raises(KeyboardInterrupt), cache_folder(None, False) as folder:
@@ -86,7 +86,9 @@ def test_a_finished_run_leaves_no_cache_and_a_stopped_one_says_where(
     assert str(left) in capsys.readouterr().err
     command("evaluate", "multipie-lights", population, "--method", "nc", "--jobs", 1)
     assert not list(folder.iterdir())
-    command("train", population, "--method", "nc", "--jobs", 1, "-o", tmp_path / "r.npz")
+    rows = "".join(f"{sample.path},{sample.person}\n" for sample in samples[::2])
+    (tmp_path / "own.csv").write_text("path,person\n" + rows)
+    command("train", "own.csv", "--method", "nc", "--jobs", 1, cwd=tmp_path)
     assert not list(folder.iterdir())
 
 

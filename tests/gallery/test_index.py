@@ -136,6 +136,22 @@ def test_the_server_s_index_finds_matches_in_a_few_of_its_cells(
         assert found(gallery, probe, 300)[:17] == found(gallery, probe)
 
 
+def test_a_narrow_pass_on_the_server_is_searched_again(large, recognizer, photo_of, monkeypatch):
+    """A cohort that was partly missed flatters the best score."""
+    gallery = Gallery(large, recognizer := Recognizer._of(recognizer._method, -99))
+    face, scores = recognizer.face(photo_of(0)), []
+    add(gallery, [9999], recognizer.embed(face)[None], 8001)
+    monkeypatch.setattr(server_index, "_DEEPER", 100)
+    for faces_read in 10_000, 30:
+        monkeypatch.setattr(server_index, "_FACES_READ", faces_read)
+        scores.append(gallery.identify(face)[0].candidates[0].score)
+    exact, hasty = scores
+    assert hasty > exact
+    recognizer.threshold = hasty - 1e-4
+    (result,) = gallery.identify(face)
+    assert (result.name, result.candidates[0].score) == (None, exact)
+
+
 def test_a_client_that_may_only_read_misses_no_face(large, recognizer, vectors, caplog):
     reader = large.replace("schema=", "options=-cdefault_transaction_read_only%3Don&schema=")
     probe = vectors[1][8500]

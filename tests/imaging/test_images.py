@@ -109,7 +109,9 @@ def test_grey_functions_refuse_other_pictures(mode):
             function(Image.new(mode, (40, 40)))
 
 
-@pytest.mark.parametrize("wrong", [b"\xff\xd8", ["a.jpg", "b.jpg"]])
-def test_a_wrong_kind_of_source_says_what_is_taken(wrong):
-    with pytest.raises(ValueError, match="one path, PIL image or array"):
+@pytest.mark.parametrize(
+    ("wrong", "message"), [(b"\xff\xd8", "not a picture"), (["a.jpg", "b.jpg"], "list of paths")]
+)
+def test_a_wrong_kind_of_source_says_what_is_wrong(wrong, message):
+    with pytest.raises(ValueError, match=message):
         load_image(wrong)

@@ -17,8 +17,10 @@ from scoring_data import face_of
 
 
 def enrolled(path, recognizer, faces, first=0):
+    """By force, since LFW has a few people under two names."""
     gallery = Gallery(path, recognizer)
-    list(threaded_map(lambda pair: gallery.enroll(str(pair[0]), pair[1]), enumerate(faces, first)))
+    results = gallery.enroll_many(((str(n), f) for n, f in enumerate(faces, first)), force=True)
+    assert all(result.added for result in results)
     return gallery
 
 

@@ -147,7 +147,9 @@ def test_an_untrained_embedding_asks_for_a_threshold(photo_of, tmp_path):
             call(photo_of(0))
 
 
-def test_a_face_that_the_function_fails_on_is_neither_enrolled_nor_named(photo_of, tmp_path):
+def test_a_face_that_the_function_fails_on_is_neither_enrolled_nor_named(
+    photo_of, tmp_path, caplog
+):
     def fussy(crop):
         return thumbnail(crop) if crop.mean() > 80 else None
 
@@ -160,8 +162,8 @@ def test_a_face_that_the_function_fails_on_is_neither_enrolled_nor_named(photo_o
     (face,) = gallery.identify(dark)
     assert (face.name, "no vector" in face.reason) == (None, True)
     Gallery(tmp_path / "g.db").enroll("Bob", dark)
-    with pytest.warns(UserWarning, match="'Bob' is left out"):
-        assert gallery.identify(photo_of(0))[0].name == "Ada"
+    assert gallery.identify(photo_of(0))[0].name == "Ada"
+    assert "'Bob', is left out" in caplog.text
 
 
 def test_verify_can_choose_among_faces(photo_of):

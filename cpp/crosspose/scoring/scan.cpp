@@ -95,6 +95,7 @@ Eigen::VectorX<Index> best_per_person(Eigen::Ref<const Eigen::VectorXf> scores,
   std::vector<Candidate> candidates;
   float bound = -std::numeric_limits<float>::infinity();
   for (Index face = 0; face < scores.size(); ++face) {
+    if (!(scores[face] > bound)) continue;  // spares most reads of the other two arrays
     const Index person = owners[face];
     require(0 <= person && person < handicaps.size(), "each owner must have a handicap");
     const float score = scores[face] - handicaps[person];

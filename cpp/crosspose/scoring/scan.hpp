@@ -22,6 +22,7 @@ Eigen::VectorXf code_products(Eigen::Ref<const Eigen::VectorXf> query, RowsView<
 
 // The best face of each of the `count` best people, best first; of equal scores, the earlier face.
 // Face i belongs to person owners[i], whose scores all count for handicaps[owners[i]] less.
+// No handicap may be negative.
 // A score of minus infinity or NaN stands for a face that was not compared.
 Eigen::VectorX<Eigen::Index> best_per_person(Eigen::Ref<const Eigen::VectorXf> scores,
                                              Eigen::Ref<const Eigen::VectorX<Eigen::Index>> owners,

@@ -18,6 +18,7 @@ _SURE_SCORE = 0.5  # from which it may cost an ear
 _STEP, _BUSY = 5, 15  # pixels along the crop's side, and grey levels between them
 _REACH = 0.7  # from a known face's middle, in sides of its box
 _CELL, _FEATHER = 45, 4  # millimetres: of the blur, and of its rise around the head
+_MARGIN = 15  # millimetres left sharp: blur that the network sees makes strangers more alike
 _DIRECTIONS = np.array([(math.cos(a), math.sin(a)) for a in np.arange(24) * math.tau / 24]).T
 
 
@@ -39,7 +40,7 @@ def without_bystanders(head: HeadCrop, known: Sequence[Sequence[float]] | None =
     kept = (mean[:, 1] >= mesh[:, 1].min()) & (np.abs(mean[:, 0]) <= mesh[:, 0].max())
     skull = fit.camera.project(fit.vertices[kept])
     places = np.indices((rows, cols), np.float32)[::-1].transpose(1, 2, 0)
-    outside = _beyond(skull, places)
+    outside = _beyond(skull, places) - _MARGIN * fit.camera.scale
     for left, top, right, bottom in near:  # it may be in front of the head
         distances = np.linalg.norm(places - [(left + right) / 2, (top + bottom) / 2], axis=-1)
         covered = distances < _REACH * max(right - left, bottom - top)

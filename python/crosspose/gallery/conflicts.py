@@ -121,7 +121,10 @@ def _known_as(
     name: str, face: Newcomer, recognizer: Recognizer, enrolled: Enrolled, bar: float
 ) -> ConflictError | None:
     nearest = enrolled.nearest(face.features[0], SHORTLIST)
-    match, _ = recognizer._ranked(lambda: face.features[-1], nearest, enrolled, enrolled.people)
+    for each in enrolled._replace(edge_templates=lambda _: {}), enrolled:  # the first is quicker
+        match, _ = recognizer._ranked(lambda: face.features[-1], nearest, each, enrolled.people)
+        if all(score < bar - _PLAINLY for _, score in match.candidates):
+            return None
     plain = [other for other, score in match.candidates if score >= bar]
     if not plain or name in plain:
         return None

@@ -160,7 +160,14 @@ class MemoryIndex:
     def _with_people(self, first: int) -> "MemoryIndex":
         """With the owners of the rows from ``first`` on, and those people's handicaps."""
         persons = self.keys["person"][: self.faces]
-        rows = np.flatnonzero(np.isin(persons, persons[first:])) if first else np.arange(self.faces)
+        if first == self.faces - 1:  # the usual case, for which `isin` would copy them all
+            rows = np.flatnonzero(persons == persons[first])
+        else:
+            rows = (
+                np.flatnonzero(np.isin(persons, persons[first:]))
+                if first
+                else np.arange(self.faces)
+            )
         _, heads, which, photos = np.unique(persons[rows], True, True, True)
         heads = rows[heads]
         self.owners[rows] = heads[which]

@@ -37,8 +37,10 @@ class Search:
             with self._lock:
                 latest = self._latest = self._updated()
         index = latest[1]
-        nearest = partial(self._nearest, index)
-        return Enrolled(index.people, index.faces, nearest, self.templates.for_reranking)
+        nearest, thorough = partial(self._nearest, index), None
+        if isinstance(index, server_index.ServerIndex):
+            thorough = partial(self._nearest, index.deepened())
+        return Enrolled(index.people, index.faces, nearest, self.templates.for_reranking, thorough)
 
     def _updated(self) -> tuple[Stamp, Index]:
         before, index = self._latest or (None, None)
@@ -71,10 +73,12 @@ class Search:
 
         Names come from the store each time, so one that is gone can never be given.
         """
-        details = self.store.details(ids)
-        entries, photos = [entry for entry, _ in details], {e.name: n for e, n in details}
+        with self.store.transaction():
+            details = self.store.details(ids)
+            entries, photos = [entry for entry, _ in details], {e.name: n for e, n in details}
+            at_hand = self.templates.at_hand(entries) if scores is None else {}
         if scores is None:
-            entries, templates = self.templates.of(entries)
+            entries, templates = self.templates.completed(entries, at_hand)
             scores = self.templates.extractor.compare(probe, templates) if entries else np.empty(0)
         else:
             by_id = dict(zip(ids, scores, strict=True))

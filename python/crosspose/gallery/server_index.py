@@ -8,12 +8,15 @@ import logging
 import math
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import TYPE_CHECKING, cast
 
 import numpy as np
 
+from crosspose import runtime
 from crosspose._arrays import Array
+from crosspose._batches import threaded_map
 from crosspose.errors import GalleryError
 from crosspose.features.extractor import Features, Searchable
 from crosspose.gallery.database import BRIEF_PATIENCE
@@ -25,8 +28,9 @@ if TYPE_CHECKING:
     from crosspose.gallery.postgres import PostgresConnection, PostgresSchema
 
 LARGE = 100_000  # faces, from which a server's gallery is searched there
-_TREES = 8
-_FACES_READ, _LEAST_SHARE = 4900, 0.004  # of each index, by a search
+_TREES, _MOST_CONNECTIONS = 8, 4
+_FACES_READ, _LEAST_SHARE = 5900, 0.004  # of each index, by a search
+_DEEPER = 5  # times as many, by a thorough one
 _MOST_LISTS = 2000  # k-means takes 200 bytes times their square
 _OUTGROWN = 3  # times the faces that the cells were made for
 _AT_ONCE = 8192  # faces
@@ -43,29 +47,39 @@ class ServerIndex:
     faces: int
     lists: int
     unindexed: list[int]
+    depth: int = 1
+
+    def deepened(self) -> "ServerIndex":
+        return replace(self, depth=_DEEPER)
 
     def candidates(self, probe: Features, count: int) -> Iterator[tuple[list[int], None]]:
         """Ever more of the nearest faces in the cells around the probe."""
-        values = ",".join(f"{value:.5g}" for value in [*self.searchable.query(probe).tolist(), 0])
-        probes = math.ceil(self.lists * max(_FACES_READ / self.faces, _LEAST_SHARE))
-        distance = "vector <-> (SELECT vector FROM probe)"
+        query = _padded(self.searchable.query(probe)[None], 0)[0].tolist()
+        vector = f"[{','.join(f'{value:.5g}' for value in query)}]"
+        # A query has one of the server's cores, so the indexes are shared among connections.
+        shares = np.array_split(range(_TREES), min(runtime.thread_count(), _MOST_CONNECTIONS))
         # With handicaps, more of a person's photos lie above the last place.
-        limit = math.ceil(2 * count * (self.faces / self.people) ** 1.2)
+        limit = math.ceil(1.5 * count * (self.faces / self.people) ** 1.2)
         while True:
-            trees = " UNION ".join(
-                f"""(SELECT face, {distance} AS distance FROM {_table(self.templates)}
-                WHERE {_tree(number)} ORDER BY distance LIMIT {limit})"""
-                for number in range(_TREES)
-            )
-            with _schema(self.templates).transaction() as db:
-                db.use_vectors({"ivfflat.probes": probes, "enable_seqscan": "off", "jit": "off"})
-                query = f"""WITH probe AS (SELECT ?::halfvec AS vector)
-                    {trees} ORDER BY distance LIMIT {limit}"""
-                found = [face for face, _ in db.execute(query, [f"[{values}]"]).fetchall()]
+            parts = threaded_map(partial(self._nearest, vector, limit), shares)
+            distances = {face: distance for part in parts for face, distance in part}
+            found = sorted(distances, key=lambda face: (distances[face], face))[:limit]
             yield found + self.unindexed, None
             if len(found) < limit:
                 return
             limit *= 8
+
+    def _nearest(self, vector: str, limit: int, trees: Array) -> list[tuple[int, float]]:
+        probes = self.depth * math.ceil(self.lists * max(_FACES_READ / self.faces, _LEAST_SHARE))
+        scans = " UNION ALL ".join(
+            f"""(SELECT face, vector <-> (SELECT vector FROM probe) AS distance
+            FROM {_table(self.templates)} WHERE {_tree(number)} ORDER BY distance LIMIT {limit})"""
+            for number in trees
+        )
+        with _schema(self.templates).transaction() as db:
+            db.use_vectors({"ivfflat.probes": probes, "enable_seqscan": "off", "jit": "off"})
+            query = f"WITH probe AS (SELECT ?::halfvec AS vector) {scans}"
+            return db.execute(query, [vector]).fetchall()
 
 
 def current(
@@ -134,7 +148,7 @@ def _build(
     """In one transaction, which holds up other writers only at its end."""
     store, table = templates.store, _table(templates)
     lists = min(round(math.sqrt(faces)), _MOST_LISTS)
-    width = templates.extractor.template_type.shape[0] + 1
+    width = _padded(templates.stacked([]), 0).shape[1]
     with _schema(templates).maintenance(table) as db:
         if not db:  # another process is at it
             return
@@ -169,7 +183,14 @@ def _build(
 def _insert(db: "PostgresConnection", table: str, entries: Sequence[Entry], vectors: Array) -> None:
     """One more value makes all equally long, so the nearest has the largest inner product."""
     rest = np.sqrt(np.maximum(2 - (vectors**2).sum(axis=1), 0))
-    db.insert_vectors(table, [entry.id for entry in entries], np.column_stack([vectors, rest]))
+    db.insert_vectors(table, [entry.id for entry in entries], _padded(vectors, rest))
+
+
+def _padded(vectors: Array, last: Array | float) -> Array:
+    """With zeros up to a multiple of 8 values, which pgvector's SIMD loop takes at once."""
+    rows = np.pad(vectors, [(0, 0), (0, 8 - vectors.shape[1] % 8)])
+    rows[:, -1] = last
+    return rows
 
 
 def _tree(number: int) -> str:

@@ -33,7 +33,12 @@ class Templates:
         self, entries: Sequence[Entry], progress: Progress | None = None
     ) -> tuple[list[Entry], Array]:
         """The entries that have a template, and those."""
-        found = self.at_hand(entries)
+        return self.completed(entries, self.at_hand(entries), progress)
+
+    def completed(
+        self, entries: Sequence[Entry], found: dict[Entry, bytes], progress: Progress | None = None
+    ) -> tuple[list[Entry], Array]:
+        """`of`, given those that are `at_hand`."""
         found |= dict(self.made([entry for entry in entries if entry not in found], progress))
         entries = [entry for entry in entries if entry in found]
         return entries, self.stacked([found[entry] for entry in entries])

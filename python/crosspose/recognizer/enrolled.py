@@ -21,13 +21,15 @@ class Enrolled(NamedTuple):
     """``nearest`` gives a probe's best so many people, best first.
 
     ``edge_templates`` fetches the re-ranker's templates of a few faces, by id. Both leave out a
-    face that has just been removed.
+    face that has just been removed. If ``nearest`` is approximate, ``thorough`` is a slower and
+    closer one.
     """
 
     people: int
     faces: int
     nearest: Callable[[Features, int], list[Neighbor]]
     edge_templates: Callable[[Sequence[int]], dict[int, Array]]
+    thorough: Callable[[Features, int], list[Neighbor]] | None = None
 
     def size(self) -> tuple[int, int]:
         return self.people, self.faces

@@ -23,6 +23,7 @@ from crosspose.scoring.decision import Candidate, Match, rejection_reasons
 from crosspose.scoring.rule import SHORTLIST
 
 _WITH_VECTORS = "sface", "embedding", NETWORK
+_NARROW_PASS = 0.15  # what a score may gain when an approximate search misses some of the cohort
 
 
 class Recognizer:
@@ -165,7 +166,7 @@ class Recognizer:
         path: str | None = None,
     ) -> list[Identification]:
         """The faces of one photo."""
-        searches = [self._match(face, enrolled, top) for face in faces]
+        searches = [self._match(face, enrolled, top, threshold) for face in faces]
         matches = [match for match, _ in searches]
         reasons = rejection_reasons(matches, threshold, self._method.rule.sure_score)
         return [
@@ -187,14 +188,19 @@ class Recognizer:
             for face, (match, people), reason in zip(faces, searches, reasons, strict=True)
         ]
 
-    def _match(self, face: Face, enrolled: Enrolled, top: int) -> tuple[Match, list[Neighbor]]:
+    def _match(
+        self, face: Face, enrolled: Enrolled, top: int, threshold: float
+    ) -> tuple[Match, list[Neighbor]]:
         """Features, the nearest people, re-ranking by the edge field, and normalisation."""
         try:
             features, edges = self._features(face.head)
         except FaceError as error:
             return Match([], None, str(error)), []
-        nearest = enrolled.nearest(features, max(top, SHORTLIST))
-        match, people = self._ranked(edges, nearest, enrolled, enrolled.people)
+        for search in filter(None, (enrolled.nearest, enrolled.thorough)):
+            nearest = search(features, max(top, SHORTLIST))
+            match, people = self._ranked(edges, nearest, enrolled, enrolled.people)
+            if not people or not 0 <= match.candidates[0].score - threshold < _NARROW_PASS:
+                break
         return match._replace(reason=match.reason or face.flaw), people
 
     def _features(self, head: HeadCrop) -> tuple[Features, Callable[[], Any]]:

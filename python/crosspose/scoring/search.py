@@ -24,7 +24,7 @@ def best_per_person(scores: Array, owners: Array, handicaps: Array, count: int) 
 
 def largest_unit(codes: Array) -> float:
     """What a step of the coarsest of these codes stands for."""
-    return float(codes[:, -4:].view("<f4").max(initial=0))
+    return float(_units(codes).max(initial=0))
 
 
 def contenders(
@@ -35,12 +35,18 @@ def contenders(
     ``unit`` is the codes' `largest_unit`.
     """
     scores, sizes = _core.code_products(query, codes), np.abs(query)
-    error = unit * (sizes.sum() / 2 + sizes.max() * 127 * len(query) / 32_000)
-    best = best_per_person(scores, owners, handicaps, count)
-    floor = best.scores[-1] - 2 * error
-    faces = np.flatnonzero(scores >= floor)  # no handicap is negative
-    faces = faces[scores[faces] - handicaps[owners[faces]] >= floor]
-    people, person = np.unique(owners[faces], return_inverse=True)
+    error = sizes.sum() / 2 + sizes.max() * 127 * len(query) / 32_000  # in a row's own units
+    floor = best_per_person(scores, owners, handicaps, count).scores[-1] - 2 * unit * error
+    faces = np.flatnonzero(scores >= floor)
+    # Again among those, with each one's own bounds.
+    errors, owners = error * _units(codes[faces]), owners[faces]
+    lowest, highest = scores[faces] - errors, scores[faces] + errors
+    floor = best_per_person(lowest, owners, handicaps, count).scores[-1]
+    people, person = np.unique(owners, return_inverse=True)
     own_best = np.full(len(people), -np.inf, np.float32)
-    np.maximum.at(own_best, person, scores[faces])
-    return faces[scores[faces] >= own_best[person] - 2 * error]
+    np.maximum.at(own_best, person, lowest)
+    return faces[(highest - handicaps[owners] >= floor) & (highest >= own_best[person])]
+
+
+def _units(codes: Array) -> Array:
+    return codes[:, -4:].view("<f4")[:, 0]
