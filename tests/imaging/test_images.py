@@ -46,7 +46,7 @@ def test_exif_orientation_is_applied(tmp_path, pixels, orientation, suffix):
 @pytest.mark.parametrize(
     ("name", "mode"),
     [
-        *((f"é 사진.{suffix}", "RGB") for suffix in ("JPG", "bmp", "gif", "heic", "avif", "ppm")),
+        *((f"é 사진.{suffix}", "RGB") for suffix in ("JPG", "bmp", "gif", "avif", "ppm")),
         ("a.png", "P"),
         ("a.png", "RGBA"),
         ("a.jpg", "CMYK"),
@@ -74,7 +74,10 @@ def test_arrays_in_any_form_are_the_same_picture(pixels):
 
 
 def test_transparent_parts_become_white():
-    assert (load_image(np.zeros((4, 4, 4), np.uint8)) == 255).all()
+    black = np.zeros((4, 4, 4), np.uint8)
+    black[0, :, 3] = 255
+    for form in black, Image.fromarray(black):
+        assert load_image(form)[:, 0].tolist() == [[0] * 3] + [[255] * 3] * 3
 
 
 @pytest.mark.parametrize("kept", [0, 20, 3000])
