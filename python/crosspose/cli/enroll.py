@@ -82,5 +82,6 @@ def enroll(
         + f" in the new gallery {gallery}" * (new and bool(added))
         + f"; {repeated} already in the gallery" * bool(repeated)
         + f"; {failed} failed" * bool(failed)
+        + f"; {samples.skipped.total()} skipped" * bool(samples.skipped)
     )
     raise typer.Exit(1 if failed else 0)

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Generic, TypeVar
 
 from crosspose.datasets import Sample, read_manifest
-from crosspose.datasets.folders import PHOTO_SUFFIXES, each_labelled_photo, files_in
+from crosspose.datasets.folders import PHOTO_SUFFIXES, Skipped, each_labelled_photo, files_in
 
 Item = TypeVar("Item")
 
@@ -16,23 +16,32 @@ TABLE_SUFFIXES = ".csv", ".tsv", ".txt", ".xlsx", ".xls", ".ods"
 class Listing(Generic[Item]):
     """What ``walk`` finds in each source, without holding it all.
 
-    A first walk counts the items, so that a mistake shows before any work is done.
+    A first walk counts the items, so that a mistake shows before any work is done. Later
+    walks end by reporting the pictures and videos that were ``skipped``.
     """
 
-    def __init__(self, sources: Sequence[str], walk: Callable[[str], Iterator[Item]]) -> None:
+    def __init__(
+        self, sources: Sequence[str], walk: Callable[[str, Skipped], Iterator[Item]]
+    ) -> None:
         self._sources, self._walk, self._count = sources, walk, 0
+        self.skipped = Skipped()
         for source in sources:
             if not source:  # as an unset shell variable gives
                 raise ValueError("a path is empty: write . for the current folder")
-            if not (count := sum(1 for _ in walk(source))):
-                raise ValueError(f"there are no photos in {source}")
+            skipped = Skipped()
+            if not (count := sum(1 for _ in walk(source, skipped))):
+                others = f", only {skipped}" if skipped else ""
+                raise ValueError(f"there are no photos in {source}{others}")
+            self.skipped.update(skipped)
             self._count += count
 
     def __len__(self) -> int:
         return self._count
 
     def __iter__(self) -> Iterator[Item]:
-        return (item for source in self._sources for item in self._walk(source))
+        for source in self._sources:
+            yield from self._walk(source, Skipped())
+        self.skipped.report()
 
 
 def listed_photos(sources: Sequence[str]) -> Listing[str]:
@@ -44,7 +53,7 @@ def labelled(sources: Sequence[str], name: str | None = None) -> Listing[Sample]
     manifests: dict[str, list[Sample]] = {}
     folders: dict[str, Path] = {}
 
-    def samples(source: str) -> Iterator[Sample]:
+    def samples(source: str, skipped: Skipped) -> Iterator[Sample]:
         root = Path(source)
         if root.suffix.lower() in TABLE_SUFFIXES and not root.is_dir():
             if name is not None:
@@ -53,9 +62,9 @@ def labelled(sources: Sequence[str], name: str | None = None) -> Listing[Sample]
                 manifests[source] = _by_person(read_manifest(root))
             yield from manifests[source]
         elif name is not None:
-            yield from (Sample(Path(path), name) for path in _photos(source))
+            yield from (Sample(Path(path), name) for path in _photos(source, skipped))
         else:
-            for sample in each_labelled_photo(root):
+            for sample in each_labelled_photo(root, skipped):
                 if len(sources) > 1 and root in (sample.path, sample.path.parent):
                     _require_one_folder(sample, folders)
                 yield sample
@@ -71,9 +80,9 @@ def _by_person(samples: list[Sample]) -> list[Sample]:
     return [sample for own in people.values() for sample in own]
 
 
-def _photos(source: str) -> Iterator[str]:
+def _photos(source: str, skipped: Skipped) -> Iterator[str]:
     if Path(source).is_dir():
-        return files_in(source, PHOTO_SUFFIXES, with_closed=True)
+        return files_in(source, PHOTO_SUFFIXES, with_closed=True, skipped=skipped)
     return iter([source])
 
 
