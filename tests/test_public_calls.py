@@ -142,6 +142,7 @@ def sound(tmp_path_factory, photo_of):
         "Gallery.calibrate": {"refused": "too few"},
         "CoupledSpace.truncate": {"self": subspace.CoupledSpace(2, method="cca").fit(views)},
         "Gallery.remove": {"refused": "nobody", "names": "Bob"},
+        "Gallery.set_metadata": {"refused": "no face", "face_id": 99, "metadata": 1},
         "Gallery.remove_faces": {"refused": "no face", "face_ids": 99},
         "Gallery.crop": {"face_id": 1},
         "Gallery.rename": {"refused": "nobody", "old": "Bob", "new": "Rob"},

@@ -55,6 +55,8 @@ def test_the_service(service, photo_of):
     assert post("/identify", 1, 20).json()[0]["metadata"] == {"file": "a.jpg"}
     assert post("/people/Eve", 0, 10).status_code == 409
     assert service.post("/identify", files={"photo": b"no picture"}).status_code == 422
+    assert service.patch("/people/Ada", params={"to": "Bob"}).status_code == 409
     assert service.delete(f"/faces/{bob['id']}").json() == {"erased": 1}
     assert service.delete("/people/Bob").status_code == 404
-    assert names() == ["Ada", None, None] * 4
+    assert service.patch("/people/Ada", params={"to": "Ann"}).json() == {"moved": 1}
+    assert names() == ["Ann", None, None] * 4

@@ -39,6 +39,11 @@ def faces(name: str) -> list[dict[str, Any]]:
     return [face.to_dict() for face in gallery.faces(name)]
 
 
+@app.patch("/people/{name}")
+def rename(name: str, to: str, merge: bool = False) -> dict[str, int]:
+    return {"moved": gallery.rename(name, to, merge=merge)}
+
+
 @app.delete("/people/{name}")
 def remove(name: str) -> dict[str, int]:
     return {"erased": gallery.remove(name)}

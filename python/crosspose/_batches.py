@@ -44,11 +44,16 @@ def threaded_map(job: Callable[[Item], Result], items: Iterable[Item]) -> Iterat
         pool.shutdown(cancel_futures=True)
 
 
-def outcomes(job: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result | Exception]:
-    """`threaded_map` for photos: a bad one's error is its result, and the rest go on."""
+def outcomes(
+    job: Callable[[Item], Result], items: Iterable[Item], keep: Callable[[Item], Item] = lambda x: x
+) -> Iterator[Result | Exception]:
+    """`threaded_map` for photos: a bad one's error is its result, and the rest go on.
+
+    Each item goes through ``keep`` before the next is drawn.
+    """
     if isinstance(items, str | bytes | os.PathLike) or not isinstance(items, Iterable):
         raise ValueError(f"a batch is a list or a stream of photos, not one {type(items).__name__}")
-    return threaded_map(partial(outcome, job), items)
+    return threaded_map(partial(outcome, job), map(keep, items))
 
 
 def outcome(job: Callable[[Item], Result], item: Item) -> Result | Exception:

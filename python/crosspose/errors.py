@@ -10,7 +10,7 @@ class FaceError(ValueError):
 
 
 class ConflictError(FaceError):
-    """A face is plainly not the person of that name, or is plainly someone else who is enrolled."""
+    """One name would stand for two people, or one person would have two names."""
 
 
 class ModelError(ValueError):

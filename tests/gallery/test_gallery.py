@@ -12,7 +12,15 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from crosspose import FaceError, Gallery, GalleryError, ImageError, NotEnrolledError, Recognizer
+from crosspose import (
+    ConflictError,
+    FaceError,
+    Gallery,
+    GalleryError,
+    ImageError,
+    NotEnrolledError,
+    Recognizer,
+)
 from crosspose.gallery import cache, templates
 from crosspose.images import encode_image
 from crosspose.morphable import RenderedPerson
@@ -250,7 +258,7 @@ def test_renaming_and_merging(path, photo_of):
     reader.load()
     for yaw in 0, 20:
         gallery.enroll("A. L.", photo_of(0, yaw), force=True)
-    with pytest.raises(GalleryError, match="merge"):
+    with pytest.raises(ConflictError, match="merge"):
         gallery.rename("A. L.", "Ada")
     with pytest.raises(NotEnrolledError):
         gallery.rename("Dan", "Ada", merge=True)
@@ -346,3 +354,48 @@ def test_a_copy_is_whole_and_never_overwrites(path, new_address, photo_of, tmp_p
         with pytest.raises(GalleryError, match="has faces already"):
             gallery.copy_to(target)
     assert len(copy.faces()) == 4
+
+
+def test_a_batch_s_source_may_reuse_its_buffer_and_close_its_files(path, photo_of):
+    def stream():
+        frame, note = photo_of(0).copy(), {}
+        for seed in 4, 5, 6:
+            frame[:], note["seed"] = photo_of(seed), seed
+            yield f"P{seed}", frame, note
+
+    def files():
+        for _, frame, _ in stream():
+            with io.BytesIO(encode_image(frame, "PNG")) as file:
+                yield file
+                with Image.open(file) as image:
+                    yield image
+
+    (gallery := Gallery(path)).enroll_many(stream())
+    names = ["P4", "P5", "P6"]
+    assert [gallery.faces(name)[0].metadata["seed"] for name in names] == [4, 5, 6]
+    assert [gallery.identify(photo_of(seed))[0].name for seed in (4, 5, 6)] == names
+    assert [f.name for (f,) in gallery.identify_many(frame for _, frame, _ in stream())] == names
+    assert [f.name for (f,) in gallery.identify_many(files())] == sorted(names * 2)
+
+
+def test_metadata_is_replaced_on_request_and_survives_a_merge(path, photo_of):
+    gallery = Gallery(path)
+    gallery.enroll("Eve", photo_of(4))
+    gallery.enroll("E.", photo_of(4), metadata="é" * 20_000, force=True)
+    assert not gallery.enroll("E.", photo_of(4), metadata=7)
+    assert not gallery.enroll("E.", photo_of(4))
+    gallery.set_metadata(kept := gallery.faces("Eve")[0].id, 8)
+    with pytest.raises(ConflictError, match="different metadata"):
+        gallery.rename("E.", "Eve", merge=True)
+    gallery.set_metadata(kept, None)
+    gallery.rename("E.", "Eve", merge=True)
+    assert [(face.id, face.metadata) for face in gallery.faces("Eve")] == [(kept, 7)]
+    with pytest.raises(NotEnrolledError):
+        gallery.set_metadata(kept + 1, 1)
+
+
+def test_a_copy_never_gives_a_removed_face_s_id_to_another(path, tmp_path):
+    (gallery := Gallery(path)).copy_to(other := tmp_path / "other.db")
+    gallery.remove(*gallery.people())
+    with pytest.raises(GalleryError, match="had"):
+        Gallery(other).copy_to(path)

@@ -1,6 +1,8 @@
 """From named photos to stored faces: the slow work on all threads, and a transaction per person."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from copy import deepcopy
 from dataclasses import dataclass, replace
 from itertools import groupby, islice
 from typing import Any, NamedTuple
@@ -22,6 +24,7 @@ from crosspose.gallery.search import Search
 from crosspose.gallery.store import Entry, Origin, crop_digest
 from crosspose.gallery.thresholds import Thresholds
 from crosspose.imaging.reading import ImageSource, path_of
+from crosspose.imaging.streams import snapshot
 from crosspose.recognizer import Recognizer
 
 NamedPhoto = tuple[str, ImageSource | Face] | tuple[str, ImageSource | Face, Any] | Sample
@@ -151,6 +154,8 @@ def _as_before(search: Search, face: Prepared, force: bool) -> Enrolment | None:
     """The outcome if this very picture is enrolled already."""
     copies = [e for e, origin in search.store.copies_of(face.origin) if _same(origin, face.origin)]
     if own := next((e for e in copies if e.name == face.name), None) or _lookalike(search, face):
+        if face.metadata is not None:
+            search.store.set_metadata(own.id, face.metadata)
         return Enrolment(face.name, face.path, own.id)
     if copies and not force:
         problem = f"{face.newcomer.label} is already enrolled as {copies[0].name!r}"
@@ -187,8 +192,12 @@ def _checked(photos: Any) -> Iterator[NamedPhoto]:
     if isinstance(photos, str | bytes) or not isinstance(photos, Iterable):
         raise ValueError(f"photos must be (name, image) pairs, not a {type(photos).__name__}")
     for photo in photos.items() if isinstance(photos, Mapping) else photos:
-        if not isinstance(photo, Sample) and not (
-            isinstance(photo, tuple | list) and len(photo) in (2, 3)
-        ):
+        if isinstance(photo, Sample):
+            yield photo
+        elif isinstance(photo, tuple | list) and len(photo) in (2, 3):
+            name, image, *metadata = photo
+            with suppress(TypeError, RecursionError):  # then it is not JSON either
+                metadata = deepcopy(metadata)
+            yield name, snapshot(image), *metadata
+        else:
             raise ValueError("each photo must be (name, image), or (name, image, metadata)")
-        yield photo  # type: ignore[misc]

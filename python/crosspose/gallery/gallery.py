@@ -14,13 +14,14 @@ from crosspose.faces.head_crop import HeadCrop
 from crosspose.gallery import enrolment, migration
 from crosspose.gallery.addresses import open_database
 from crosspose.gallery.enrolment import NamedPhoto, Options, Prepared
-from crosspose.gallery.names import checked_name
+from crosspose.gallery.names import checked_metadata, checked_name
 from crosspose.gallery.records import EnrolledFace, Enrolment
 from crosspose.gallery.search import Search
 from crosspose.gallery.store import LAST_ID, Store
 from crosspose.gallery.templates import Progress
 from crosspose.gallery.thresholds import Thresholds
 from crosspose.imaging.reading import ImageSource, path_of
+from crosspose.imaging.streams import snapshot
 from crosspose.recognizer import Recognizer
 from crosspose.recognizer.enrolled import Identification
 from crosspose.scoring.calibration import Calibration
@@ -165,14 +166,18 @@ class Gallery:
         """`identify` for each, in order, on all threads. A bad photo's error takes its place."""
         top = whole_number(top, "top", 1)
         self.recognizer._required(self._thresholds.at(self._search.current().size))
-        return outcomes(lambda image: self.identify(image, top), images)
+        return outcomes(lambda image: self.identify(image, top), images, snapshot)
 
     def rename(self, old: str, new: str, *, merge: bool = False) -> int:
         """Move a person's faces to another name, and return their number.
 
-        If that name is enrolled too, `GalleryError` is raised unless the two are to ``merge``.
+        If that name is enrolled too, `ConflictError` is raised unless the two are to ``merge``.
         """
         return self._store.rename(checked_name(old), checked_name(new), merge)
+
+    def set_metadata(self, face_id: int, metadata: Any) -> None:
+        """Replace an enrolled face's metadata, as enrolling its photo again with any does."""
+        self._store.set_metadata(_checked_id(face_id), checked_metadata(metadata))
 
     def remove(self, *names: str) -> int:
         """Erase people, and return how many photos they had.
@@ -187,7 +192,7 @@ class Gallery:
         return self._erase("id", [_checked_id(face_id) for face_id in face_ids])
 
     def copy_to(self, path: FilePath) -> int:
-        """Copy it whole to a new or empty gallery, and return the number of faces."""
+        """Copy it whole to a new gallery, and return the number of faces."""
         with Gallery(path) as target:
             return migration.copy(self._store, target._store)
 

@@ -14,6 +14,7 @@ from crosspose.gallery.store import DamagedFace, Entry, Store, crop_digest, note
 from crosspose.gallery.templates import Progress
 
 Wiped = dict[int, dict[str, bytes]]  # by face id, the new values of its columns
+_NUMBERED = [table for table, columns in TABLES.items() if "{id}" in columns]
 _BYSTANDERS = "bystanders"
 _log = logging.getLogger("crosspose")
 
@@ -35,19 +36,20 @@ def copy(source: Store, target: Store) -> int:
     """All of it or nothing, with its ids, thresholds and caches. Returns the number of faces."""
     outdated = isinstance(source.database, SqliteFile) and source.database.is_outdated()
     with target.transaction(write=True) as new, source.transaction() as old:
-        if any(target.rows(f"SELECT 1 FROM {t} LIMIT 1") for t in ("faces", "scanned_photos")):
-            raise GalleryError(f"{target.label} has faces already: copy to a new gallery")
+        # Ids that it once gave out must not come to mean other faces.
+        if target.stamp().newest or any(map(new.last_id, _NUMBERED)):
+            raise GalleryError(f"{target.label} has, or had, faces already: copy to a new gallery")
         wiped = _wiped(source, source.entries()) if outdated else {}
         new.execute("DELETE FROM thresholds")
         for table in [table for table in TABLES if table != "erasures"]:
             columns = [
                 each[0] for each in new.execute(f"SELECT * FROM {table} LIMIT 0").description
             ]
-            order = " ORDER BY id" * ("id" in columns)
+            order = " ORDER BY id" * (table in _NUMBERED)
             rows = old.stream(f"SELECT {', '.join(columns)} FROM {table}{order}")
             new.insert(table, columns, _changed(rows, columns, wiped) if wiped and order else rows)
-            if order and (last := old.last_id(table)):
-                new.set_last_id(table, max(last, new.last_id(table)))
+        for table in filter(old.last_id, _NUMBERED):  # last: a server does not roll this back
+            new.set_last_id(table, old.last_id(table))
         return target.size()[1]
 
 

@@ -27,6 +27,6 @@ def checked_metadata(metadata: object) -> str | None:
         text = json.dumps(metadata, allow_nan=False)
     except (TypeError, ValueError, RecursionError) as error:
         raise ValueError(f"metadata must be what JSON can hold: {error}") from None
-    if len(text) > MAX_METADATA_LENGTH:
+    if len(json.dumps(metadata, ensure_ascii=False)) > MAX_METADATA_LENGTH:
         raise ValueError(f"metadata may take {MAX_METADATA_LENGTH:,} characters of JSON")
     return text

@@ -287,6 +287,7 @@ def _parsed(url: str) -> tuple[dict[str, Any], str]:
             if re.fullmatch(r"[\d,]*", str(parameters.get("port", ""))):
                 return parameters, schema
     raise GalleryError(
-        "the URL is not like postgresql://user:password@host:port/database?schema=name. In a "
-        "password, write @ as %40, / as %2F, ? as %3F, & as %26 and % as %25"
+        "the URL is not like postgresql://user:password@host:port/database?schema=name, or has "
+        "an unknown parameter. In a password, write @ as %40, / as %2F, ? as %3F, & as %26 "
+        "and % as %25"
     )

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any, NamedTuple, TypeVar
 
-from crosspose.errors import GalleryError, NotEnrolledError
+from crosspose.errors import ConflictError, GalleryError, NotEnrolledError
 from crosspose.faces.face import Box
 from crosspose.gallery.database import PATIENCE, Connection, Database
 from crosspose.gallery.records import EnrolledFace
@@ -133,15 +133,18 @@ class Store:
                 raise self.unknown(old)
             if old != new and self.has(new):
                 if not merge:
-                    raise GalleryError(
-                        f"{new!r} is in {self.label} too: merge the two if they are one person"
+                    raise ConflictError(
+                        f"{new!r} is enrolled too: merge the two if they are one person"
                     )
-                db.execute(
-                    """DELETE FROM faces WHERE name = ?
-                    AND digest IN (SELECT digest FROM faces WHERE name = ?)""",
-                    (old, new),
-                )
+                self._drop_copies(db, old, new)
             return db.execute("UPDATE faces SET name = ? WHERE name = ?", (new, old)).rowcount
+
+    def set_metadata(self, face: int, metadata: str | None) -> None:
+        with self.transaction(write=True) as db:
+            if not (rows := self.rows("SELECT metadata FROM faces WHERE id = ?", face)):
+                raise self.unknown(face)
+            if rows[0][0] != metadata:  # any edit makes open galleries read their index again
+                db.execute("UPDATE faces SET metadata = ? WHERE id = ?", (metadata, face))
 
     def unknown(self, value: str | int) -> NotEnrolledError:
         what = f"nobody called {value!r}" if isinstance(value, str) else f"no face with id {value}"
@@ -244,6 +247,18 @@ class Store:
                 db.execute("INSERT INTO thresholds VALUES (?, ?, ?)", (method, *new[:2]))
             if new and new.growth:
                 db.execute("INSERT INTO growth VALUES (?, ?, ?, ?)", (method, *new.growth))
+
+    def _drop_copies(self, db: Connection, old: str, new: str) -> None:
+        """Of a photo that both names have, one face stays, with the metadata of either."""
+        query = """SELECT copy.id, copy.metadata, kept.id, kept.metadata FROM faces AS copy
+            JOIN faces AS kept USING (digest) WHERE copy.name = ? AND kept.name = ?"""
+        for copy, metadata, kept, own in self.rows(query, old, new):
+            if metadata and own and self.parsed(metadata) != self.parsed(own):
+                raise ConflictError(
+                    f"faces {copy} and {kept} are one photo with different metadata: remove one"
+                )
+            self.set_metadata(kept, own or metadata)
+            db.execute("DELETE FROM faces WHERE id = ?", [copy])
 
     def _entries(self, condition: str, *parameters: object) -> list[Entry]:
         rows = self.rows(f"SELECT id, name, digest FROM faces WHERE {condition}", *parameters)

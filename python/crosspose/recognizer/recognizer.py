@@ -16,6 +16,7 @@ from crosspose.faces.face import Face, chosen_face, faces_in, faces_with_source
 from crosspose.faces.head_crop import HeadCrop
 from crosspose.features.extractor import Features
 from crosspose.imaging.reading import ImageSource
+from crosspose.imaging.streams import snapshot
 from crosspose.recognizer import saved
 from crosspose.recognizer.enrolled import Enrolled, Identification, Neighbor, Verification
 from crosspose.recognizer.methods import NETWORK, Method, build, resolved
@@ -124,7 +125,7 @@ class Recognizer:
     def embed_many(self, images: Iterable[ImageSource | Face]) -> Iterator[Array | Exception]:
         """`embed` for each, in order, on all threads. A bad photo's error takes its place."""
         self._require_vectors()
-        return outcomes(self.embed, images)
+        return outcomes(self.embed, images, snapshot)
 
     def verify(
         self,
