@@ -2,7 +2,7 @@
 
 from enum import Enum
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -11,7 +11,7 @@ from crosspose._arrays import Array, real_number
 from crosspose._files import write_new
 from crosspose.cli.options import Photos
 from crosspose.cli.sources import listed_photos
-from crosspose.cli.terminal import each_photo, printable, reported
+from crosspose.cli.terminal import each_photo, printable, reported, say
 from crosspose.datasets.folders import PHOTO_SUFFIXES
 from crosspose.errors import FaceError
 from crosspose.faces.face import NO_FACE, fitted_mesh
@@ -23,6 +23,12 @@ from crosspose.landmarks import find_faces, read_landmarks
 from crosspose.landmarks.schemes import fittable
 from crosspose.morphable import MorphableModel
 from crosspose.morphable.frontal import FRONTAL_SHAPE
+
+_Files = list[tuple[str, bytes]]  # the ends of their names, and their contents
+
+_SYMMETRIC = 30  # degrees of yaw, past which the far half is smeared or hidden
+_LEAST_SHOWN = 0.25  # of the face in the result, which must come from the photo
+_FEATURES = slice(30, 120), slice(15, 105)  # in `FRONTAL_SHAPE`
 
 
 class MeshFormat(str, Enum):
@@ -52,7 +58,10 @@ def frontalize(
         Path | None, typer.Option(help="One photo's 4, 5, 68 or 468 points: .pts, .tem or .csv.")
     ] = None,
 ) -> None:
-    """Write each face as seen from the front, as PHOTO-frontal.png. No file is replaced."""
+    """Write each face as seen from the front, as PHOTO-frontal.png. No file is replaced.
+
+    A profile is completed by symmetry. A folder's subfolders are kept.
+    """
     if not output.is_dir() and (output.exists() or output.suffix.lower() in PHOTO_SUFFIXES):
         raise ValueError(f"--output is a folder to write to, not a file such as {output}")
     paths = list(listed_photos(photos))  # now, since the results may land among the photos
@@ -66,32 +75,55 @@ def frontalize(
     turn = real_number(yaw, "--yaw"), real_number(pitch, "--pitch")
     ending = f"yaw{yaw:+g}-pitch{pitch:+g}.png" if any(turn) else "frontal.png"
 
-    def files_of_face(photo: Photo, points: Array) -> list[tuple[str, bytes]]:
+    def files_of_face(photo: Photo, points: Array) -> _Files | FaceError:
         fit = morphable.fit_image(photo, points, head, normalizer=fitted_under)
+        symmetric = abs(fit.camera.yaw) > _SYMMETRIC
+        if symmetric and (shown := _shown_share(photo, fit)) < _LEAST_SHOWN:
+            return FaceError(
+                f"the face is turned {abs(fit.camera.yaw):.0f} degrees, and the photo shows too "
+                f"little of it: {1 - shown:.0%} would be made up"
+            )
+        options: dict[str, Any] = {"yaw": yaw, "pitch": pitch, "symmetric": symmetric}
         if normalizer:
-            view = morphable.normalize_pose_and_light(fit, shape, yaw=yaw, pitch=pitch)
+            view = morphable.normalize_pose_and_light(fit, shape, **options)
         else:
-            view = morphable.normalize_pose(photo, fit, shape, yaw=yaw, pitch=pitch, grey=grey)
+            view = morphable.normalize_pose(photo, fit, shape, grey=grey, **options)
         files = [(ending, encode_image(view.pixels, "PNG"))]
         if mesh:
-            files += [
-                (f"head.{mesh.value}", morphable.textured_mesh(photo, fit).encode(mesh.value))
-            ]
+            textured = morphable.textured_mesh(photo, fit, symmetric=symmetric)
+            files += [(f"head.{mesh.value}", textured.encode(mesh.value))]
         return files
 
-    def files_of_photo(path: str) -> list[tuple[str, bytes]]:
+    def faces_of_photo(path: str) -> list[_Files | FaceError]:
         photo = Photo(path)
         if not (faces := given or [_best_points(photo, f.landmarks) for f in find_faces(photo)]):
             raise FaceError(NO_FACE)
-        return [file for points in faces for file in files_of_face(photo, points)]
+        return [files_of_face(photo, points) for points in faces]
 
     failed: list[object] = []
-    outcomes = each_photo("Frontalising", files_of_photo, paths)
-    for path, files in reported(outcomes, failed):
-        output.mkdir(parents=True, exist_ok=True)
-        for name, content in files:
-            print(printable(write_new(output / f"{Path(path).stem}-{name}", content)))
+    folders = [Path(source) for source in photos if Path(source).is_dir()]
+    for path, faces in reported(each_photo("Frontalising", faces_of_photo, paths), failed):
+        inner = _within(folders, Path(path))
+        for _, files in reported(((path, face) for face in faces), failed):
+            (output / inner.parent).mkdir(parents=True, exist_ok=True)
+            for name, content in files:
+                written = write_new(output / inner.with_name(f"{inner.stem}-{name}"), content)
+                print(printable(written))
+                if len(paths) > 1:
+                    say(f"{path} -> {written}")
     raise typer.Exit(1 if failed else 0)
+
+
+def _within(folders: list[Path], photo: Path) -> Path:
+    """The photo's path from the first of the folders that holds it, or else its name."""
+    inner = (photo.relative_to(folder) for folder in folders if photo.is_relative_to(folder))
+    return next((path for path in inner if ".." not in path.parts), Path(photo.name))
+
+
+def _shown_share(photo: Photo, fit: morphable.Fit) -> float:
+    """Of the part of a symmetric front view that spans the eyes, nose and mouth."""
+    view = morphable.normalize_pose(photo, fit, symmetric=True)
+    return float(view.visibility[_FEATURES].mean())
 
 
 def _best_points(photo: Photo, found: Array) -> Array:

@@ -34,15 +34,17 @@ def normalize_pose(
     pitch: float = 0,
     grey: bool = False,
     background: float = 255,
+    symmetric: bool = False,
 ) -> FrontalView:
     """The face from the front or any other side, in uint8 RGB or ``grey``.
 
-    The view's ``visibility`` is the share of each pixel that comes from the photo.
+    The view's ``visibility`` is the share of each pixel that comes from the photo. If
+    ``symmetric``, the half that is turned away takes its colours from the other half.
     """
     raster, scale = view_raster(fit, shape, yaw, pitch)
     span = HEAD_SPAN if yaw or pitch else FACE_SPAN
     frame = HeadFrame.around(as_photo(image), fit.camera, span, min(max(scale, 0.1), 8))
-    view = _completed(frame, frame.pixels, fit, raster, _colours(fit), background)
+    view = _completed(frame, frame.pixels, fit, raster, _colours(fit), background, symmetric)
     if not grey and np.ptp(frame.pixels[::8, ::8], axis=2).any():
         return view
     levels = as_bytes(grey_levels(view.pixels))  # the albedo must not tint a grey photo
@@ -50,7 +52,12 @@ def normalize_pose(
 
 
 def normalize_pose_and_light(
-    fit: ImageFit, shape: tuple[int, int] = FRONTAL_SHAPE, *, yaw: float = 0, pitch: float = 0
+    fit: ImageFit,
+    shape: tuple[int, int] = FRONTAL_SHAPE,
+    *,
+    yaw: float = 0,
+    pitch: float = 0,
+    symmetric: bool = False,
 ) -> FrontalView:
     """`normalize_pose` of the normalised photo with its fitted albedo (Hu et al., 3.2.1)."""
     if not isinstance(fit, ImageFit):
@@ -59,16 +66,20 @@ def normalize_pose_and_light(
     fitted = Albedo(albedo.uv, albedo.texture(fit.albedo_coefficients), albedo.basis[:0])
     raster = view_raster(fit, shape, yaw, pitch)[0]
     background = float(fitted.mean.mean())
-    return _completed(fit.frame, fit.normalized, fit, raster, fitted, background, _MATCHING_DOUBT)
+    return _completed(
+        fit.frame, fit.normalized, fit, raster, fitted, background, symmetric, _MATCHING_DOUBT
+    )
 
 
-def textured_mesh(image: ImageSource | Photo, fit: Fit, side: int = 512) -> Mesh:
+def textured_mesh(
+    image: ImageSource | Photo, fit: Fit, side: int = 512, *, symmetric: bool = False
+) -> Mesh:
     """The fitted head in millimetres, with a colour map of ``side`` x ``side`` pixels."""
     albedo = _colours(fit)
     raster = surface_raster(fit.model, albedo.uv, (whole_number(side, "side", 16, 2048),) * 2)
     frame = HeadFrame.around(as_photo(image), fit.camera, HEAD_SPAN, side / 360)
-    colours = _completed(frame, frame.pixels, fit, raster, albedo, albedo.mean.mean()).pixels
-    return Mesh(fit.vertices, fit.model.triangles, colours, albedo.uv)
+    view = _completed(frame, frame.pixels, fit, raster, albedo, albedo.mean.mean(), symmetric)
+    return Mesh(fit.vertices, fit.model.triangles, view.pixels, albedo.uv)
 
 
 def _colours(fit: Fit) -> Albedo:
@@ -84,16 +95,35 @@ def _completed(
     raster: Raster,
     albedo: Albedo,
     background: float,
+    symmetric: bool,
     doubt: float = _FACE_DOUBT,
 ) -> FrontalView:
     camera = frame.from_photo(fit.camera)
     places, visibility = raster.locate(fit.vertices, camera, values.shape[:2])
+    if symmetric:
+        far = raster.interpolate(fit.model.mean[:, 0]) * camera.yaw > 0
+        twins = _locate_twins(fit, raster, camera, values.shape[:2])
+        places[far], visibility[far] = (each[far] for each in twins)
     x, y = np.moveaxis(transform_points(frame.unit_from_frame.astype(np.float32), places), 2, 0)
     visibility *= (x >= 0) & (x <= 1) & (y >= 0) & (y <= 1)
     trust = trusted_share(visibility) * _inland(fit, camera, places, raster, len(values), doubt)
     view = FrontalView(sample(values, places), visibility, raster)
     pixels = fill_hidden(view, albedo, real_number(background, "background"), trust)
     return FrontalView(pixels, trust, raster)
+
+
+def _locate_twins(
+    fit: Fit, raster: Raster, camera: Camera, shape: tuple[int, int]
+) -> tuple[Array, Array]:
+    """`Raster.locate` for each pixel's counterpart on the other half of the head."""
+    from scipy.spatial import KDTree
+
+    mean = fit.model.mean
+    mirrored = mean * [-1, 1, 1]
+    twins = mirrored + (fit.vertices - mean)[KDTree(mean).query(mirrored)[1]]
+    # A mirror turns triangles inside out, unless their corners are reversed too.
+    corners, weights = (a[..., ::-1].copy() for a in (raster.triangles, raster.barycentric))
+    return replace(raster, triangles=corners, barycentric=weights).locate(twins, camera, shape)
 
 
 def _inland(
