@@ -1,7 +1,7 @@
 """Rebuilds the bundled head model and the recognisers' statistics, in this order:
 
     python tools/rebuild_models.py head LONDON_FOLDER
-    python tools/rebuild_models.py profile-fit
+    python tools/rebuild_models.py profile-fit LONDON_FOLDER
     python tools/rebuild_models.py edges LONDON_FOLDER
     python tools/rebuild_models.py albedos LONDON_FOLDER
     python tools/rebuild_models.py ab3dmm LONDON_FOLDER
@@ -10,7 +10,7 @@
     python tools/fit_scoring.py DATA
 
 Needs an editable install, since each part learns on the one before. The head's shape
-comes from the anny wheel, which pip fetches.
+comes from the anny wheel, which pip fetches. `profile-fit` needs PyTorch.
 """
 
 import argparse
@@ -24,7 +24,6 @@ from typing import Any
 import numpy as np
 
 import train_coverings
-import train_profile_fit
 import train_sface_heads
 from crosspose._arrays import Array
 from crosspose.faces.face import faces_in
@@ -70,8 +69,10 @@ def fitted_photo(path: Path, model: MorphableModel) -> tuple[Array, Fit]:
     return photo.pixels, fit(find_faces(photo)[0].landmarks, model)
 
 
-def rebuild_profile_fit() -> None:
-    np.savez_compressed(PACKAGE / "faces" / "profile_fit.npz", weights=train_profile_fit.train())
+def rebuild_profile_fit(london: Path) -> None:
+    from train_profile_fit import train  # no other part needs PyTorch
+
+    (PACKAGE / "faces" / "profile_fit.tflite").write_bytes(train(london))
 
 
 def rebuild_albedos(london: Path) -> None:
@@ -111,11 +112,11 @@ if __name__ == "__main__":
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     parts = parser.add_subparsers(required=True)
-    parts.add_parser("profile-fit").set_defaults(rebuild=rebuild_profile_fit)
     parts.add_parser("coverings").set_defaults(rebuild=rebuild_coverings)
     parts.add_parser("sface-heads").set_defaults(rebuild=rebuild_sface_heads)
     for name, rebuild in [
         ("head", rebuild_head),
+        ("profile-fit", rebuild_profile_fit),
         ("edges", rebuild_edges),
         ("albedos", rebuild_albedos),
         ("ab3dmm", rebuild_ab3dmm),

@@ -21,7 +21,9 @@ _JPEG_QUALITY = 95
 # Stiff: a shape that follows each photo's landmarks closely differs more between a person's photos
 # than it helps.
 _SHAPE_PRIOR = 1000
-_MESH_DOUBTFUL, MESH_WRONG = 50, 55  # degrees of yaw
+# Degrees of yaw. The mesh reads some profiles as little more than the first.
+_MESH_DOUBTFUL, MESH_WRONG = 30, 48
+_RUNAWAY = 1.5  # where the network sees no face, its head grows by more than this
 WORST_FIT = 10  # millimetres; the finder's landmarks on web photos stay under 9
 
 
@@ -61,11 +63,10 @@ class HeadCrop:
         plain = fit(self.landmarks, prior=_SHAPE_PRIOR)
         if abs(plain.camera.yaw) < _MESH_DOUBTFUL or plain.error > WORST_FIT:
             return plain
-        turned = profile_fit.refine(self.pixels, plain)
-        if max(abs(turned.camera.yaw), abs(plain.camera.yaw)) < MESH_WRONG:
+        turned = profile_fit.refine(self.pixels, plain, _SHAPE_PRIOR)
+        if turned.camera.scale > _RUNAWAY * plain.camera.scale:
             return plain
-        # Through landmarks again, so that every face's shape meets the same prior.
-        return fit(projected_mesh(turned), prior=_SHAPE_PRIOR)
+        return turned if max(abs(turned.camera.yaw), abs(plain.camera.yaw)) > MESH_WRONG else plain
 
     @cached_property
     def five_points(self) -> Array:

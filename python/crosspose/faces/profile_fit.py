@@ -1,108 +1,76 @@
-"""Fits a head that is turned too far for FaceMesh, by cascaded regression on the picture's edges.
+"""Fits a head that is turned too far for FaceMesh, to the points that a small network finds.
 
-Each stage looks around the model's points at the present estimate, and takes one learned linear
-step (Xiong and De la Torre's supervised descent). It learned from rendered heads only.
+The network is FaceMesh's trunk under new heat maps, tuned on London's photos and on renderings.
+It sees upright heads that face image-right, and places their hidden points too.
 """
 
 import math
-from dataclasses import replace
 from functools import cache
+from importlib.resources import files
 
 import numpy as np
 
 from crosspose._arrays import Array
-from crosspose._files import bundled_arrays
-from crosspose.imaging.filters import gaussian_blur
-from crosspose.imaging.warping import Photo, sample
+from crosspose.imaging.warping import Photo, Window, transform_points
+from crosspose.landmarks.schemes import IBUG_IN_MESH
 from crosspose.morphable import Camera, Fit, MorphableModel
+from crosspose.morphable.fitting import MODES, fit_points
+from crosspose.networks.litert import LiteRtNetwork
 
-# A state is yaw, pitch and roll, the log of the scale, the pivot's pixel, and then the shape.
-POSE, MODES = 6, 30
-PIVOT = np.array([0, -15, 70])  # inside the face, which therefore stays put as the angles change
-STEPS = 3.2, 2.6, 2.0, 1.6, 1.3  # millimetres to a pixel, by stage
-_SIDE = 200  # millimetres that a stage sees
-# Of the mesh's points: the midline, then the near eye, brow, nose, mouth, cheek and jaw.
-# fmt: off
-_POINTS = [
-    10, 9, 168, 195, 1, 2, 0, 14, 18, 199, 152,
-    133, 159, 33, 107, 105, 70, 64, 61, 50, 234, 132, 172, 149, 263, 334, 280, 379,
-]
-# fmt: on
-_CELLS = 3.5 * (np.indices((4, 4)).reshape(2, -1).T - 1.5)  # pixels from each point
+SIDE, STRIDE = 128, 8  # pixels of the network's window, and of a cell of its heat maps
+CELLS = STRIDE * np.indices((SIDE // STRIDE,) * 2)[::-1].reshape(2, -1).T + (STRIDE - 1) / 2
+# Of the mesh's points: iBUG's 68, and more on the forehead, nose, chin and cheeks.
+POINTS = [*IBUG_IN_MESH, 10, 151, 9, 1, 18, 199, 64, 294, 50, 280, 207, 427]
+_SPAN, _MIDDLE = 216, [[0, -12, 50]]  # of the window on the model, in millimetres
+_LEVELS = np.linspace(0, 1, 256, dtype=np.float32)
+_PASSES = 2  # the second has a window cut from the first one's fit
 
 
-def refine(pixels: Array, start: Fit) -> Fit:
-    """A better fit than ``start``, which may be 30 degrees and a few centimetres off."""
-    camera = start.camera
-    side = math.copysign(1, camera.yaw)
-    photo, state = Photo(pixels), state_of(camera, [])
-    state[0] *= side
-    for step, weights in zip(STEPS, _weights(), strict=True):
-        state = advanced(
-            state, np.einsum("ij,j", weights, features(photo, state, step, side)), side
-        )
-    state[0] *= side
-    return replace(start, camera=camera_of(state), coefficients=state[POSE:])
+def refine(pixels: Array, start: Fit, prior: float, network: LiteRtNetwork | None = None) -> Fit:
+    """A better fit than ``start``, which may be 40 degrees and a few centimetres off.
+
+    ``prior`` is the shape's, as `fit` would take it for the mesh's 468 points.
+    """
+    photo, head = Photo(pixels), start
+    prior *= len(POINTS) / 468
+    for _ in range(_PASSES):
+        matrix = window(head.camera)
+        (cells,) = (network or _network()).run(photo.crop_on_black(matrix, (SIDE, SIDE)), _LEVELS)
+        points = transform_points(matrix, _soft_argmax(cells))
+        points = points if head.camera.yaw >= 0 else points[_other_side()]
+        head = fit_points(points, MorphableModel.bundled(), *_at_points(), prior=prior)
+    return head
 
 
-def state_of(camera: Camera, coefficients: Array | list[float]) -> Array:
-    pose = camera.yaw, camera.pitch, camera.roll, math.log(camera.scale)
-    shape = np.pad(coefficients, (0, MODES))[:MODES]
-    return np.concatenate([pose, camera.project([PIVOT])[0], shape])
+def window(camera: Camera) -> Array:
+    """The map from the network's window to the picture; mirrored for a head that faces left."""
+    x, y = camera.project(_MIDDLE)[0]
+    matrix = Window(x, y, _SPAN * camera.scale, math.radians(camera.roll)).photo_from_crop(SIDE)
+    return matrix if camera.yaw >= 0 else matrix @ [[-1, 0, SIDE - 1], [0, 1, 0], [0, 0, 1]]
 
 
-def camera_of(state: Array) -> Camera:
-    yaw, pitch, roll, log_scale = state[:4]
-    turned = Camera(yaw=yaw, pitch=pitch, roll=roll, scale=math.exp(log_scale))
-    return replace(turned, center=tuple(state[4:POSE] - turned.project([PIVOT])[0]))
-
-
-def frame(state: Array, side: float = 1) -> Array:
-    """The matrix from millimetres on an upright head that faces right to pixels."""
-    cos, sin = math.cos(math.radians(state[2])), math.sin(math.radians(state[2]))
-    return math.exp(state[3]) * np.array([[side * cos, -sin], [side * sin, cos]])
-
-
-def advanced(state: Array, change: Array, side: float = 1) -> Array:
-    change = change.astype(np.float64)
-    change[2] *= side
-    change[4:POSE] = frame(state, side) @ change[4:POSE]
-    return state + change
-
-
-def features(photo: Photo, state: Array, step: float, side: float = 1) -> Array:
-    """Edge strength and direction in cells around each point; then the state itself, and 1."""
-    size = round(_SIDE / step)
-    axes, middle = frame(state, side) * step, (size - 1) / 2
-    crop = photo.crop(np.column_stack([axes, state[4:POSE] - middle * axes.sum(1)]), (size, size))
-    level = np.log(crop.astype(np.float32) + 16)
-    across, down = level[1:-1, 2:] - level[1:-1, :-2], level[2:, 1:-1] - level[:-2, 1:-1]
-    # Structure tensors add up over the colours, and ignore which side of an edge is darker.
-    xx, yy, xy = (
-        np.einsum("ijc,ijc->ij", *p) for p in ((across,) * 2, (down,) * 2, (across, down))
-    )
-    energy = xx + yy + 1e-6
-    share = 1 / np.sqrt(energy * (gaussian_blur(energy, 4) + 0.1 * energy.mean() + 1e-4))
-    plain, cos, sin = energy * share, (xx - yy) * share, 2 * xy * share
-    signed = np.sqrt(energy / 3) * share
-    channels = plain, cos, sin, (cos**2 - sin**2) / plain, 2 * cos * sin / plain
-    stack = np.stack([*channels, across[..., 1] * signed, down[..., 1] * signed])
-    pooled = gaussian_blur(stack, 1.6).transpose(1, 2, 0)
-
-    mean, basis = _points()
-    points = mean + np.einsum("k,kij->ij", state[POSE:], basis)
-    places = Camera(yaw=state[0], pitch=state[1], scale=1 / step).project(points) + (middle - 1)
-    own = np.concatenate([(state[:2] - [65, 0]) / 20, state[POSE:], [1]])
-    return np.concatenate([sample(pooled, places[:, None] + _CELLS).ravel(), own], dtype="f4")
+def _soft_argmax(cells: Array) -> Array:
+    """The points, from each cell's logit and offset for each of them."""
+    logits, *offsets = cells.reshape(len(CELLS), 3, -1).transpose(1, 0, 2)
+    heat = np.exp(logits - logits.max(axis=0))
+    places = STRIDE * np.array(offsets) + CELLS.T[..., None]
+    return ((heat * places).sum(axis=1) / heat.sum(axis=0)).T
 
 
 @cache
-def _points() -> tuple[Array, Array]:
-    model = MorphableModel.bundled()
-    mesh = model.landmark_map(468)
-    return mesh.blend(model.mean)[_POINTS] - PIVOT, mesh.blend(model.basis[:MODES])[:, _POINTS]
+def _at_points() -> tuple[Array, Array, Array]:
+    mean, normals, basis = MorphableModel.bundled().at_landmarks(468)
+    basis = basis[:MODES].reshape(MODES, 3, -1).take(POINTS, axis=2).reshape(MODES, -1)
+    return mean[POINTS], normals[POINTS], basis
 
 
 @cache
-def _weights() -> Array:
-    return bundled_arrays("faces", "profile_fit.npz")["weights"].astype(np.float32)
+def _other_side() -> Array:
+    """Each point's counterpart in a mirror."""
+    points = _at_points()[0]
+    return np.linalg.norm(points[:, None] - points * [-1, 1, 1], axis=2).argmin(axis=1)
+
+
+@cache
+def _network() -> LiteRtNetwork:
+    return LiteRtNetwork((files("crosspose.faces") / "profile_fit.tflite").read_bytes())

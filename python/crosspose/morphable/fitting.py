@@ -16,6 +16,7 @@ from crosspose.morphable.model import MorphableModel
 # Their errors go together, so fewer landmarks carry nearly as much: the prior shrinks with them.
 _PRIOR_PER_LANDMARK = 200 / 468
 _LEAST_PRIOR = 10
+MODES = 40
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,7 +39,7 @@ def fit(
     landmarks: ArrayLike,
     model: MorphableModel | None = None,
     *,
-    modes: int = 40,
+    modes: int = MODES,
     prior: float | None = None,
     distance: float = math.inf,
 ) -> Fit:
@@ -52,14 +53,24 @@ def fit(
     mean, normals, basis = model.at_landmarks(len(points))
     if prior is None:
         prior = max(_PRIOR_PER_LANDMARK * len(points), _LEAST_PRIOR)
-    found = _core.fit_landmarks(
-        mean,
-        normals,
-        basis[: whole_number(modes, "modes", 0)],
-        points[model.landmark_map(len(points)).used],
-        real_number(prior, "prior", positive=True),
-        inverse_distance(distance),
-    )
+    basis = basis[: whole_number(modes, "modes", 0)]
+    used = points[model.landmark_map(len(points)).used]
+    return fit_points(used, model, mean, normals, basis, prior=prior, distance=distance)
+
+
+def fit_points(
+    points: Array,
+    model: MorphableModel,
+    mean: Array,
+    normals: Array,
+    basis: Array,
+    *,
+    prior: float,
+    distance: float = math.inf,
+) -> Fit:
+    """`fit` for any points of a model, laid out as by `MorphableModel.at_landmarks`."""
+    prior = real_number(prior, "prior", positive=True)
+    found = _core.fit_landmarks(mean, normals, basis, points, prior, inverse_distance(distance))
     camera = from_core(found.camera, distance)
     return Fit(
         model, camera, found.coefficients.copy(), found.error, found.iterations, found.converged
