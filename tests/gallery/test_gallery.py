@@ -351,7 +351,7 @@ def test_a_copy_is_whole_and_never_overwrites(path, new_address, photo_of, tmp_p
     copy.enroll("Fay", photo_of(5))
     assert copy.faces("Fay")[0].id == 6
     for target in last, path:
-        with pytest.raises(GalleryError, match="has faces already"):
+        with pytest.raises(GalleryError, match="faces already"):
             gallery.copy_to(target)
     assert len(copy.faces()) == 4
 

@@ -13,12 +13,16 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import numpy as np
 import pytest
 
-from crosspose import ModelError
+from crosspose import ModelError, Recognizer
 from crosspose.networks import download
-from crosspose.networks.models import SFACE
+from crosspose.networks.models import SFACE, YUNET
 
 CONTENT = np.random.default_rng(0).bytes(300_000)
 MODEL = replace(SFACE, size=len(CONTENT), sha256=hashlib.sha256(CONTENT).hexdigest())
+
+
+def route(model):
+    return f"/{model.repository}/resolve/main/{model.file}"
 
 
 class StandIn(BaseHTTPRequestHandler):
@@ -27,16 +31,17 @@ class StandIn(BaseHTTPRequestHandler):
         hub.requests.append((self.command, self.path, str(self.headers)))
         if hub.fault == "silent":
             hub.done.wait(30)
-        found = self.path == f"/{SFACE.repository}/resolve/main/{SFACE.file}"
+        content = hub.detector if self.path == route(YUNET) else hub.content
+        found = self.path in (route(SFACE), route(YUNET)) and content
         self.send_response(200 if found and hub.fault != "refused" else 403)
         self.send_header("X-Repo-Commit", "1" * 40)
-        self.send_header("ETag", f'"{hashlib.sha256(hub.content).hexdigest()}"')
-        self.send_header("Content-Length", str(len(hub.content)))
+        self.send_header("ETag", f'"{hashlib.sha256(content).hexdigest()}"')
+        self.send_header("Content-Length", str(len(content)))
         self.end_headers()
+        return content
 
     def do_GET(self):
-        self.do_HEAD()
-        content = self.server.content
+        content = self.do_HEAD()
         self.wfile.write(content[: len(content) // 2] if self.server.fault == "cut" else content)
 
     def log_message(self, *_):
@@ -47,7 +52,7 @@ class StandIn(BaseHTTPRequestHandler):
 def hub(monkeypatch, tmp_path):
     with ThreadingHTTPServer(("127.0.0.1", 0), StandIn) as server:
         server.content, server.fault, server.requests = CONTENT, None, []
-        server.done = threading.Event()
+        server.detector, server.done = b"", threading.Event()
         threading.Thread(target=server.serve_forever, args=[0.05], daemon=True).start()
         monkeypatch.setenv("HF_ENDPOINT", f"http://127.0.0.1:{server.server_port}")
         monkeypatch.setenv("NO_PROXY", "127.0.0.1")
@@ -122,6 +127,7 @@ def test_a_damaged_copy_in_the_cache_is_fetched_again(hub):
 
 
 def test_two_processes_at_once_share_one_transfer(hub, models, shared, command):
+    hub.detector = (models / YUNET.file).read_bytes()
     hub.content, photo = (models / SFACE.file).read_bytes(), shared / "cases" / "rims-a.jpg"
     assert not json.loads(command("models", "--format", "json").stdout.splitlines()[0])["present"]
     line = [sys.executable, "-m", "crosspose", "verify", photo, photo, "--format", "json"]
@@ -130,12 +136,25 @@ def test_two_processes_at_once_share_one_transfer(hub, models, shared, command):
     ]
     for output, messages in [run.communicate() for run in runs]:
         assert (json.loads(output)["method"], messages) == ("sface", b"")
-    assert transfers(hub) == 1
-    assert json.loads(command("models", "--format", "json").stdout.splitlines()[0])["present"]
+    assert transfers(hub) == 2
+    rows = command("models", "--format", "json").stdout.splitlines()
+    assert all(json.loads(row)["present"] for row in rows)
+
+
+def test_sface_does_without_yunet_and_an_own_copy_asks_for_nothing(
+    hub, models, tmp_path, monkeypatch
+):
+    hub.content = (models / SFACE.file).read_bytes()
+    (tmp_path / SFACE.file).write_bytes(hub.content)
+    with monkeypatch.context() as patch:
+        patch.setenv("CROSSPOSE_MODELS", str(tmp_path))
+        assert (Recognizer().method, hub.requests) == ("sface", [])
+    assert (Recognizer().method, YUNET.is_here()) == ("sface", False)
+    assert route(YUNET) in [path for _, path, _ in hub.requests]
 
 
 def test_a_terminal_shows_the_progress(hub, models, command, monkeypatch):
-    hub.content = (models / SFACE.file).read_bytes()
+    hub.content, hub.detector = ((models / each.file).read_bytes() for each in (SFACE, YUNET))
     monkeypatch.setenv("TTY_COMPATIBLE", "1")
     monkeypatch.setenv("FORCE_COLOR", "1")
     monkeypatch.setenv("TERM", "xterm")

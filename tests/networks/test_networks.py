@@ -11,8 +11,11 @@ from onnx import helper
 from PIL import Image
 
 from crosspose import Gallery, ModelError, Recognizer
-from crosspose.networks import conversion, sface
-from crosspose.networks.models import SFACE
+from crosspose.networks import sface, sface_conversion
+from crosspose.networks.converted import converted
+from crosspose.networks.graphs import Graph
+from crosspose.networks.litert import LiteRtNetwork
+from crosspose.networks.models import SFACE, YUNET
 from crosspose.networks.onnx_runtime import OnnxNetwork, onnx_content
 
 WEIGHTS = np.random.default_rng(0).standard_normal((3, 112, 112, 24), np.float32)
@@ -26,19 +29,39 @@ def test_the_conversion_agrees_with_the_published_graph(models, recognizers, lon
         assert ours @ theirs / np.linalg.norm(ours) / np.linalg.norm(theirs) > 0.997
 
 
-def test_a_damaged_conversion_is_made_again(network, tmp_path):
-    content = sface._converted(path := tmp_path / "kept")
+def test_yunet_s_conversion_agrees_with_the_published_graph(models, network, shared):
+    pixels = np.array(Image.open(shared / "data/groups/10.jpg"))[:640, :640]
+    model = onnx.load_from_string(onnx_content(models / YUNET.file))
+    biases = {each.name for each in model.graph.initializer if len(each.dims) == 1}
+    for node in model.graph.node:  # ONNX Runtime refuses a block size for a bias with one scale
+        if node.op_type == "DequantizeLinear" and node.input[0] in biases:
+            del node.attribute[:]
+    published = OnnxNetwork(model.SerializeToString())
+    theirs = published.run(pixels[..., ::-1].transpose(2, 0, 1), np.arange(256))
+    maps = LiteRtNetwork(converted(YUNET), pixels.shape).run(pixels, np.arange(256, dtype="f4"))
+    assert len(theirs) == len(maps) == 12
+    for number, (ours, expected) in enumerate(zip(maps, theirs, strict=True)):
+        values = 1 / (1 + np.exp(-ours)) if number < 6 else ours
+        np.testing.assert_allclose(values.ravel(), expected.ravel(), atol=1e-3)
+
+
+def test_a_damaged_conversion_is_made_again(network, tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    content = converted(SFACE)
+    (path,) = tmp_path.glob("crosspose/*.litert")
     path.write_bytes(path.read_bytes().replace(content[5000:5100], bytes(100)))
-    assert sface._converted(path) == content
+    assert converted(SFACE) == content
     assert path.read_bytes().startswith(content)
 
 
 def write_network(path, weights=WEIGHTS, shape=("batch", 3, 112, 112)):
     """One dense layer."""
     if path.suffix == ".tflite":
-        graph, rows = conversion._Graph(), weights.transpose(3, 1, 2, 0)
+        graph, rows = Graph(), weights.transpose(3, 1, 2, 0)
         source = graph.tensor((1, 112, 112, 3))
-        vector = conversion._dense(graph, source, conversion._Layer(rows, np.zeros(len(rows))))
+        vector = sface_conversion._dense(
+            graph, source, sface_conversion._Layer(rows, np.zeros(len(rows)))
+        )
         path.write_bytes(graph.file(source, [vector]))
         return path
     nodes = [

@@ -8,7 +8,14 @@ from typing import Annotated
 
 import typer
 
-from crosspose.cli.options import GalleryPath, Method, check_new_gallery, chosen_recognizer, opened
+from crosspose.cli.options import (
+    GalleryPath,
+    Method,
+    MinFace,
+    check_new_gallery,
+    chosen_recognizer,
+    opened,
+)
 from crosspose.cli.sources import labelled
 from crosspose.cli.terminal import count, explain, say, under_bar
 from crosspose.errors import ConflictError
@@ -42,12 +49,13 @@ def enroll(
     force: Annotated[
         bool, typer.Option("--force", help="Even if the faces contradict the names.")
     ] = False,
+    min_face: MinFace = None,
     method: Method = "default",
 ) -> None:
     """Add people to a gallery, which is made if it does not exist."""
     new = check_new_gallery(gallery)
     try:
-        options = Options(face, metadata and json.loads(metadata), force)
+        options = Options(face, metadata and json.loads(metadata), force, min_face)
     except (ValueError, RecursionError) as error:
         raise ValueError(
             f"""--metadata must be JSON, such as '{{"badge": 7}}': {error}"""

@@ -12,6 +12,7 @@ from crosspose.cli.options import (
     FormatOption,
     GalleryPath,
     Method,
+    MinFace,
     Photos,
     Threshold,
     chosen_recognizer,
@@ -33,6 +34,7 @@ def identify(
     photos: Photos,
     top: Annotated[int, typer.Option(min=1, help="Candidates to give for each face.")] = 3,
     output: FormatOption = Format.table,
+    min_face: MinFace = None,
     method: Method = "default",
     threshold: Threshold = None,
 ) -> None:
@@ -44,7 +46,7 @@ def identify(
 
     def records() -> Iterator[Record]:
         for path, outcome in under_bar(
-            "Identifying", partial(people.identify_many, top=top), paths
+            "Identifying", partial(people.identify_many, top=top, min_face=min_face), paths
         ):
             if isinstance(outcome, Exception):
                 unreadable.append(path)

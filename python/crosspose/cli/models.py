@@ -8,8 +8,9 @@ import typer
 from crosspose.cli.formats import Format, print_rows
 from crosspose.cli.options import FormatOption
 from crosspose.cli.terminal import print_table
+from crosspose.networks.converted import converted
 from crosspose.networks.download import obtain
-from crosspose.networks.models import BUNDLED, SFACE
+from crosspose.networks.models import BUNDLED, DOWNLOADED
 
 
 def models(
@@ -17,15 +18,24 @@ def models(
     output: FormatOption = Format.table,
 ) -> None:
     """Show each network's source and licence, and whether it is on this machine."""
-    if download:
-        from crosspose.networks import sface
-
-        obtain(SFACE)
-        sface.network()  # converts it now, and not at the first photo
-    weights, path = files("crosspose.landmarks") / "weights", SFACE.find()
-    header = "name", "source", "licence", "present", "path"
-    source = f"https://huggingface.co/{SFACE.repository}"
-    rows = [(SFACE.name, source, SFACE.licence, bool(path), path and str(path))]
+    for model in DOWNLOADED if download else ():
+        obtain(model)
+        converted(model)  # now, and not at the first photo
+    weights, header = (
+        files("crosspose.landmarks") / "weights",
+        ("name", "source", "licence", "present", "path"),
+    )
+    rows = [
+        (
+            m.name,
+            f"https://huggingface.co/{m.repository}",
+            m.licence,
+            bool(path),
+            path and str(path),
+        )
+        for m in DOWNLOADED
+        for path in [m.find()]
+    ]
     rows += [(*model, True, str(weights)) for model in BUNDLED]
     if output is Format.table:
         print_table(header, [(*row[:3], "yes" if row[3] else "no", row[4] or "") for row in rows])

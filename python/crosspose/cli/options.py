@@ -14,6 +14,7 @@ from crosspose.cli.terminal import progress_bar
 from crosspose.datasets.folders import PHOTO_SUFFIXES
 from crosspose.gallery import Gallery
 from crosspose.gallery.addresses import is_url, without_password
+from crosspose.landmarks.finder import LEAST_MIN_FACE
 from crosspose.recognizer import Recognizer
 from crosspose.recognizer.methods import METHODS, is_network
 
@@ -44,6 +45,14 @@ Method = Annotated[
     str,
     typer.Option(
         "--method", help=f"{', '.join(METHODS)}, a .onnx or .tflite network, or a saved recogniser."
+    ),
+]
+MinFace = Annotated[
+    int | None,
+    typer.Option(
+        min=LEAST_MIN_FACE,
+        metavar="PIXELS",
+        help="The smallest face to search for. Default: 32, or a sixtieth of the longer side.",
     ),
 ]
 Threshold = Annotated[

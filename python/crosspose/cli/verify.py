@@ -1,12 +1,13 @@
 """``crosspose verify``"""
 
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from crosspose.cli.formats import Format, print_csv, print_json
-from crosspose.cli.options import FormatOption, Method, Threshold, chosen_recognizer
+from crosspose.cli.options import FormatOption, Method, MinFace, Threshold, chosen_recognizer
 from crosspose.cli.terminal import each_photo, explain
 from crosspose.errors import FaceError
 from crosspose.faces.face import chosen_face
@@ -21,13 +22,16 @@ def verify(
     ] = None,
     first_face: Annotated[int | None, typer.Option(min=0, help="Which of A's faces.")] = None,
     second_face: Annotated[int | None, typer.Option(min=0, help="Which of B's faces.")] = None,
+    min_face: MinFace = None,
     output: FormatOption = Format.table,
     method: Method = "default",
     threshold: Threshold = None,
 ) -> None:
     """Say whether two photos show one person. The exit status is 0 if so, and 1 if not."""
     recognizer, faces = chosen_recognizer(method, threshold), []
-    outcomes = list(each_photo("Verifying", recognizer.faces, [first, second]))
+    outcomes = list(
+        each_photo("Verifying", partial(recognizer.faces, min_face=min_face), [first, second])
+    )
     for (path, found), index in zip(outcomes, (first_face, second_face), strict=True):
         if isinstance(found, BaseException):
             raise ValueError(f"{path}: {explain(found, path)}")

@@ -13,6 +13,7 @@ from pathlib import Path
 
 import crosspose
 from crosspose._files import FilePath
+from crosspose.networks.models import YUNET
 
 _FILE_NAME = "evaluation-cache.sqlite"
 _KEPT_SECONDS = 30 * 24 * 3600
@@ -100,13 +101,13 @@ def digest(*parts: object) -> bytes:
 
 def finder_version() -> bytes:
     files = (value for name, value in _installed().items() if not name.startswith(_AFTER_FINDING))
-    return digest(library_versions(), *files)
+    return digest(library_versions(), YUNET.is_here(), *files)
 
 
 def code_version() -> bytes:
     """It changes with any code or bundled model that a score depends on, released or not."""
     files = (value for name, value in _installed().items() if not name.startswith(_PRESENTATION))
-    return digest(library_versions(), *files)
+    return digest(library_versions(), YUNET.is_here(), *files)
 
 
 @cache

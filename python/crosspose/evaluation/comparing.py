@@ -16,6 +16,7 @@ from crosspose.evaluation.methods import METRICS, ImageFunction
 from crosspose.evaluation.pictures import Picture
 from crosspose.faces.face import NO_FACE
 from crosspose.faces.head_crop import HeadCrop
+from crosspose.faces.quality import rejection_reason
 from crosspose.faces.views import in_view
 from crosspose.features.extractor import packed_templates
 from crosspose.recognizer import Recognizer
@@ -174,7 +175,8 @@ def _compare(method: Method, known_pose: bool, everyone: bytes, picture: Picture
         edge_scores[rows] = method.reranker.compare(
             method.reranker.extract([head])[0], records["1"][rows]
         )
-    return np.concatenate([[not face.flaw, face.yaw], scores, edge_scores]).astype("<f4").tobytes()
+    can_be_named = not rejection_reason(face.head, method.gate)
+    return np.concatenate([[can_be_named, face.yaw], scores, edge_scores]).astype("<f4").tobytes()
 
 
 def _vector(method: ImageFunction, picture: Picture) -> bytes:

@@ -8,13 +8,12 @@ from PIL import Image
 
 from crosspose._arrays import Array
 from crosspose.faces.head_crop import HeadCrop, projected_mesh
-from crosspose.imaging.warping import Photo, Window
-from crosspose.landmarks.blazeface import FULL_RANGE
+from crosspose.imaging.warping import Photo
+from crosspose.landmarks.survey import survey
 
 _MIRRORED = 0.25  # of the crop's side, around it: a face that the edge cuts is then whole
-_SCANS = 192, 384  # the detector's pixels, for large faces and small ones
-_LEAST_SCORE = 0.15  # a false alarm costs only the background
-_SURE_SCORE = 0.5  # from which it may cost an ear
+_SMALLEST = 1 / 13  # of the crop's side
+_SURE_SCORE = 0.5  # any other false alarm costs only the background, and this one perhaps an ear
 _STEP, _BUSY = 5, 15  # pixels along the crop's side, and grey levels between them
 _REACH = 0.7  # from a known face's middle, in sides of its box
 _CELL, _FEATHER = 45, 4  # millimetres: of the blur, and of its rise around the head
@@ -78,13 +77,8 @@ def _likely_faces(head: HeadCrop) -> tuple[Array, Array]:
     """Their boxes and scores. One that lies in a mirror image is moved to its original."""
     pad = round(_MIRRORED * max(size := head.pixels.shape[1::-1]))
     photo = Photo(np.pad(head.pixels, [(pad, pad), (pad, pad), (0, 0)], "symmetric"))
-    roll = round(head.fit.camera.roll / 90) * math.pi / 2
-    window = Window((photo.width - 1) / 2, (photo.height - 1) / 2, max(size) + 2 * pad, roll)
-    found = [
-        each
-        for n in _SCANS
-        for each in FULL_RANGE.search(photo, window.photo_from_crop(n), (n, n), None, _LEAST_SCORE)
-    ]
+    turns = round(head.fit.camera.roll / 90) % 4
+    found = [each.detection for each in survey(photo, _SMALLEST * max(size), turns)]
     corners = np.reshape([each.box for each in found], (-1, 2, 2)) - pad
     middles = corners.mean(axis=1, keepdims=True)
     corners += size - np.abs(size - np.abs(middles)) - middles

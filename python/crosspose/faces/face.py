@@ -16,6 +16,7 @@ from crosspose.landmarks import find_faces
 from crosspose.landmarks.schemes import checked_landmarks
 
 NO_FACE = "no face found"
+_BACKGROUND = 1 / 3  # of the largest face's height
 Box = tuple[int, int, int, int]
 
 
@@ -59,12 +60,15 @@ class Face:
 
     @cached_property
     def flaw(self) -> str | None:
-        """Why this face is too poor to name, if it is."""
+        """Why this face is too poor to enrol, if it is. Only ``"sface"`` may still name it."""
         return rejection_reason(self.head)
 
 
 def faces_in(
-    image: ImageSource | Photo, landmarks: ArrayLike | None = None, source: bytes | None = None
+    image: ImageSource | Photo,
+    landmarks: ArrayLike | None = None,
+    source: bytes | None = None,
+    min_face: float | None = None,
 ) -> list[Face]:
     """Every face, largest first; or the one at the given ``landmarks``."""
     photo = as_photo(image)
@@ -75,7 +79,7 @@ def faces_in(
         outline = fitted_mesh(head, points)
         box = _inside(photo, np.concatenate([outline.min(0), outline.max(0)]))
         return [Face(head, box, None, source, _placement(head, points))]
-    found, faces = find_faces(photo), []
+    found, faces = find_faces(photo, min_face), []
     boxes = np.array([each.box for each in found])
     for number, each in enumerate(found):
         head = HeadCrop.cut(photo, each.landmarks)
@@ -89,10 +93,12 @@ def faces_in(
     return faces
 
 
-def faces_with_source(image: ImageSource, landmarks: ArrayLike | None = None) -> list[Face]:
+def faces_with_source(
+    image: ImageSource, landmarks: ArrayLike | None = None, min_face: float | None = None
+) -> list[Face]:
     """`faces_in` for faces that may be enrolled."""
     pixels, digest = load_with_digest(image)
-    return faces_in(pixels, landmarks, digest)
+    return faces_in(pixels, landmarks, digest, min_face)
 
 
 def fitted_mesh(head: HeadCrop, landmarks: Array) -> Array:
@@ -102,16 +108,21 @@ def fitted_mesh(head: HeadCrop, landmarks: Array) -> Array:
 
 
 def chosen_face(faces: list[Face], index: int | None) -> Face:
-    """The only face, or the one at ``index``."""
+    """The one at ``index``; or else the only face, if those far behind it are not counted."""
     if not faces:
         raise FaceError(NO_FACE)
-    if index is None and len(faces) > 1:
+    if index is None and len(faces) > 1 and _height(faces[1]) > _BACKGROUND * _height(faces[0]):
         raise FaceError(
             f"{len(faces)} faces found: choose a face (0 is the largest), or crop the photo"
         )
     if whole_number(index or 0, "face", 0) >= len(faces):
         raise FaceError(f"there is no face {index}: {len(faces)} found, counted from 0")
     return faces[index or 0]
+
+
+def _height(face: Face) -> int:
+    left, top, right, bottom = face.box
+    return max(right - left, bottom - top)  # it may lie on its side
 
 
 def _placement(head: HeadCrop, landmarks: Array) -> tuple[float, float, float]:

@@ -1,21 +1,30 @@
 """The quality gate: faces that are too poor to name, whatever they score."""
 
+from typing import NamedTuple
+
 from crosspose import _core
 from crosspose.faces.head_crop import WORST_FIT, HeadCrop
 from crosspose.imaging.reading import grey_levels
 from crosspose.imaging.warping import Photo, Window
 
-# A face of the supported 64 pixels has about 0.4 pixels to the millimetre.
-_LEAST_SCALE = 0.31
-_LEAST_SHARPNESS = 0.32  # a blur of about 2.5 millimetres; sharp photos have 0.45 to 0.75
+
+class Gate(NamedTuple):
+    """The least pixels to a millimetre, of which a face is 170 high; and the least `sharpness`."""
+
+    scale: float
+    sharpness: float
 
 
-def rejection_reason(head: HeadCrop) -> str | None:
-    if head.fit.camera.scale < _LEAST_SCALE:
+STRICT = Gate(0.31, 0.32)  # a blur of about 2.5 millimetres; sharp photos have 0.45 to 0.75
+LENIENT = Gate(0.15, 0.2)  # about 6 millimetres
+
+
+def rejection_reason(head: HeadCrop, gate: Gate = STRICT) -> str | None:
+    if head.fit.camera.scale < gate.scale:
         return "the face is too small"
     if head.fit.error > WORST_FIT:
         return "the landmarks do not fit a head"
-    if sharpness(head) < _LEAST_SHARPNESS:
+    if sharpness(head) < gate.sharpness:
         return "the face is blurred or has no detail"
     return None
 

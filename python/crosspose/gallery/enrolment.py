@@ -25,6 +25,7 @@ from crosspose.gallery.store import Entry, Origin, crop_digest
 from crosspose.gallery.thresholds import Thresholds
 from crosspose.imaging.reading import ImageSource, path_of
 from crosspose.imaging.streams import snapshot
+from crosspose.landmarks.finder import checked_min_face
 from crosspose.recognizer import Recognizer
 
 NamedPhoto = tuple[str, ImageSource | Face] | tuple[str, ImageSource | Face, Any] | Sample
@@ -51,6 +52,7 @@ class Options(NamedTuple):
     face: int | None = None
     metadata: Any = None
     force: bool = False
+    min_face: float | None = None
 
 
 def prepared(
@@ -62,7 +64,7 @@ def prepared(
     label: str = "this photo",
 ) -> Prepared:
     name, metadata, path = checked_name(name), checked_metadata(options.metadata), path_of(image)
-    found = recognizer.face(image, landmarks, options.face)
+    found = recognizer.face(image, landmarks, options.face, min_face=options.min_face)
     if found.flaw:
         raise FaceError(found.flaw)
     stored = without_bystanders(found.head, found._neighbors).encode()
@@ -84,6 +86,7 @@ def enroll_each(
 ) -> Iterator[Enrolment]:
     """In order. Photos of one name that follow each other are committed together."""
     checked_metadata(options.metadata)
+    checked_min_face(options.min_face)
 
     def prepare(numbered: tuple[int, NamedPhoto]) -> Prepared | Enrolment:
         number, photo = numbered

@@ -22,6 +22,7 @@ from crosspose.gallery.templates import Progress
 from crosspose.gallery.thresholds import Thresholds
 from crosspose.imaging.reading import ImageSource, path_of
 from crosspose.imaging.streams import snapshot
+from crosspose.landmarks.finder import checked_min_face
 from crosspose.recognizer import Recognizer
 from crosspose.recognizer.enrolled import Identification
 from crosspose.scoring.calibration import Calibration
@@ -113,6 +114,7 @@ class Gallery:
         face: int | None = None,
         metadata: Any = None,
         force: bool = False,
+        min_face: float | None = None,
     ) -> bool:
         """Add a photo of a person, with any JSON ``metadata``. False if they already had it.
 
@@ -120,7 +122,8 @@ class Gallery:
         0 is the largest. Unless you ``force`` it, a face that is plainly not that person, or
         plainly someone else who is enrolled, raises `ConflictError`.
         """
-        ready = enrolment.prepared(self.recognizer, name, image, landmarks, Options(face, metadata))
+        options = Options(face, metadata, force, min_face)
+        ready = enrolment.prepared(self.recognizer, name, image, landmarks, options)
         (result,) = self._commit([ready], force)
         if result.error:
             raise result.error
@@ -131,6 +134,7 @@ class Gallery:
         photos: Iterable[NamedPhoto] | Mapping[str, ImageSource | Face],
         *,
         force: bool = False,
+        min_face: float | None = None,
         report: Callable[[Enrolment], object] | None = None,
     ) -> list[Enrolment]:
         """`enroll` a stream of photos on all threads, and ``report`` each outcome as it comes.
@@ -141,7 +145,7 @@ class Gallery:
         """
         results = []
         for result in enrolment.enroll_each(
-            self.recognizer, photos, Options(force=force), self._commit
+            self.recognizer, photos, Options(force=force, min_face=min_face), self._commit
         ):
             results.append(result)
             if report:
@@ -149,11 +153,19 @@ class Gallery:
         return results
 
     def identify(
-        self, image: ImageSource | Face, top: int = 5, *, landmarks: ArrayLike | None = None
+        self,
+        image: ImageSource | Face,
+        top: int = 5,
+        *,
+        landmarks: ArrayLike | None = None,
+        min_face: float | None = None,
     ) -> list[Identification]:
-        """Every face, largest first, with its ``top`` candidates. Empty if there is no face."""
+        """Every face, largest first, with its ``top`` candidates. Empty if there is no face.
+
+        ``min_face`` is the least height to search for, as in `landmarks.find_faces`.
+        """
         top, recognizer = whole_number(top, "top", 1), self.recognizer
-        faces = [image] if isinstance(image, Face) else faces_in(image, landmarks)
+        faces = [image] if isinstance(image, Face) else faces_in(image, landmarks, None, min_face)
         enrolled = self._search.current()
         threshold = recognizer._required(self._thresholds.at(enrolled.size))
         found = recognizer._identify(faces, enrolled, top, threshold, path_of(image))
@@ -161,12 +173,14 @@ class Gallery:
         return [replace(each, metadata=metadata.get(each.face_id or 0)) for each in found]
 
     def identify_many(
-        self, images: Iterable[ImageSource | Face], top: int = 5
+        self, images: Iterable[ImageSource | Face], top: int = 5, *, min_face: float | None = None
     ) -> Iterator[list[Identification] | Exception]:
         """`identify` for each, in order, on all threads. A bad photo's error takes its place."""
-        top = whole_number(top, "top", 1)
+        top, min_face = whole_number(top, "top", 1), checked_min_face(min_face)
         self.recognizer._required(self._thresholds.at(self._search.current().size))
-        return outcomes(lambda image: self.identify(image, top), images, snapshot)
+        return outcomes(
+            lambda image: self.identify(image, top, min_face=min_face), images, snapshot
+        )
 
     def rename(self, old: str, new: str, *, merge: bool = False) -> int:
         """Move a person's faces to another name, and return their number.

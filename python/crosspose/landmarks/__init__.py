@@ -1,6 +1,6 @@
-"""Faces and their landmarks, from Google's BlazeFace and FaceMesh networks."""
+"""Faces and their landmarks, from the networks YuNet, BlazeFace and FaceMesh."""
 
-from crosspose.landmarks.blazeface import Detection
+from crosspose.landmarks.detection import Detection
 from crosspose.landmarks.files import read_landmarks, write_pts
 from crosspose.landmarks.finder import FoundFace, find_faces
 

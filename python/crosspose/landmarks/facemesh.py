@@ -7,7 +7,7 @@ import numpy as np
 from crosspose._arrays import Array
 from crosspose.imaging.warping import Photo, Window, transform_points
 from crosspose.landmarks import network
-from crosspose.landmarks.blazeface import Detection
+from crosspose.landmarks.detection import Detection
 
 OUTER_EYE_CORNERS = [33, 263]
 _NETWORK, _PIXELS = "face_landmark", 192

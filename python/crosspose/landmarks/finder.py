@@ -1,4 +1,4 @@
-"""Finds every face in a photo: scans it at two scales, then looks closely at each candidate."""
+"""Finds every face in a photo: a survey at every scale, then a close look at each candidate."""
 
 import math
 from collections.abc import Iterator
@@ -7,35 +7,33 @@ from functools import cached_property
 
 import numpy as np
 
-from crosspose._arrays import Array
+from crosspose._arrays import Array, real_number
 from crosspose.imaging.reading import ImageSource
-from crosspose.imaging.warping import Photo, Window, as_photo
+from crosspose.imaging.warping import Photo, as_photo
 from crosspose.landmarks import facemesh
-from crosspose.landmarks.blazeface import FULL_RANGE, SHORT_RANGE, BlazeFace, Detection, same_face
+from crosspose.landmarks.blazeface import FULL_RANGE, SHORT_RANGE, BlazeFace
+from crosspose.landmarks.detection import QUARTER_TURN, Detection, detect, shared_areas
+from crosspose.landmarks.survey import Candidate, glance, survey
 
-SMALLEST_FACE = 64  # pixels
-_SMALLEST_SHARE = 1 / 20  # of the photo's longer side
-_FULL_RANGE_FACE = 15  # pixels; the smallest that this detector finds reliably
-_LEAST_SURVEY = 128  # pixels
-_TIGHT_CROP_MARGIN = 1.6
-_BACKLIT_GAMMA = 0.4
-_QUARTER_TURN = math.pi / 2
-
-_CERTAIN = 0.85  # a short-range score that needs no closer look
-_PLAUSIBLE = 0.5
-_WORTH_A_LOOK = 0.15
-_MESH_CERTAIN = 0.998
-# In doubt, the two detectors' scores must add up to this; to more where the mesh sees no face,
-# as on a profile.
-_AGREEMENT_WITH_MESH, _AGREEMENT_WITHOUT_MESH = 1.2, 1.35
-# Of a tight portrait: the least share of the photo's side, and the least mean of four scores.
-_PORTRAIT_SHARE, _PORTRAIT_SCORE = 0.45, 0.58
-_TURNED, _PROFILE = 0.7, 0.3  # eye gaps. On a profile the mesh is wrong, however sure it is
+_MIN_FACE, _MIN_SHARE, LEAST_MIN_FACE = 32, 1 / 60, 10
+_PANORAMA = 2  # the longer side over the shorter
+_LEEWAY = 0.66  # of `min_face`: a detector's square is lower than the face, and inexact
+_CLOSE_FACE = 52  # pixels, at which both BlazeFace detectors are surest
+_HOPELESS = 0.4  # if neither the survey's score nor the close look's reaches it
+_CERTAIN = 1.7  # the survey's score and the close look's, past which no other turn is tried
+_FRONTAL, _PROFILE = 0.85, 0.3  # eye gaps. On a profile the mesh is wrong, however sure it is
+# A face's evidence is the scores of both close looks, plus these shares of the survey's and the
+# mesh's. It has to rise with the number of such faces that would fit in the photo, since each is a
+# chance of a false alarm.
+_SURVEY_SHARE, _MESH_SHARE = 0.7, 0.4
+_EVIDENCE, _PER_TENFOLD = 1, 0.3
+_TURNED_DOUBT = 0.2  # most faces are upright
+_LAMP_DOUBT = 0.6  # for a lamp or a clock: the mesh seldom misses a face that looks frontal
 
 
 @dataclass(frozen=True, eq=False)
 class FoundFace:
-    """A face's landmarks: the mesh's 468, or on a profile the detector's six."""
+    """A face's landmarks: the mesh's 468 or, where it fails as on a profile, the detector's."""
 
     landmarks: Array
     detection: Detection
@@ -49,102 +47,99 @@ class FoundFace:
         return np.concatenate([axes.min(axis=1), axes.max(axis=1)])
 
 
-def find_faces(image: ImageSource | Photo) -> list[FoundFace]:
-    """The faces in a picture, largest first."""
+def find_faces(image: ImageSource | Photo, min_face: float | None = None) -> list[FoundFace]:
+    """The faces from about ``min_face`` pixels high, at any quarter turn, largest first.
+
+    The default is 32, or a sixtieth of the longer side if that is more; in a panorama, of the
+    shorter side.
+    """
     photo = as_photo(image)
-    for candidates in _searches(photo):
-        faces: list[FoundFace] = []
-        for candidate, settled in candidates:
-            if _is_new(candidate, faces):
-                face = _confirm(photo, candidate, settled)
-                if face and _is_new(face.detection, faces):
-                    faces.append(face)
-        if faces:
-            return sorted(faces, key=lambda face: -(face.box[2:] - face.box[:2]).prod())
-    return _tight_portrait(photo)
+    min_face = checked_min_face(min_face) or _default_min_face(photo)
+    faces: list[FoundFace] = []
+    for turns in range(4):
+        if turns and faces:
+            faces += _new_faces(photo, glance(photo, min_face, turns), faces, turns, min_face)
+        # A turned survey is only worth its time if some face lies that way, or none is found.
+        if not faces or any(face.detection.turns == turns for face in faces):
+            faces += _new_faces(photo, survey(photo, min_face, turns), faces, turns, min_face)
+    return sorted(faces, key=lambda face: -(face.box[2:] - face.box[:2]).prod())
 
 
-def _searches(photo: Photo) -> Iterator[list[tuple[Detection, bool]]]:
-    """The usual search, then those that are only worth their time when it finds nothing."""
-    whole = _whole(photo)
-    near = [(found, found.score >= _CERTAIN) for found in SHORT_RANGE.scan(photo, whole)]
-    far = [(found, False) for found in _survey(photo)]
-    yield sorted(near + far, key=lambda pair: (not pair[1], -pair[0].score))
-
-    retries = [
-        (SHORT_RANGE, whole._replace(side=_TIGHT_CROP_MARGIN * whole.side), None),
-        (SHORT_RANGE, whole, _BACKLIT_GAMMA),
-        (FULL_RANGE, whole, _BACKLIT_GAMMA),
-        *((SHORT_RANGE, whole._replace(roll=turn * _QUARTER_TURN), None) for turn in (1, -1, 2)),
-    ]
-    for detector, window, gamma in retries:
-        yield [(found, False) for found in detector.scan(photo, window, gamma)]
+def checked_min_face(min_face: float | None) -> float | None:
+    if min_face is not None and real_number(min_face, "min_face") < LEAST_MIN_FACE:
+        raise ValueError(f"min_face is a height of at least {LEAST_MIN_FACE} pixels")
+    return None if min_face is None else float(min_face)
 
 
-def _whole(photo: Photo) -> Window:
-    return Window((photo.width - 1) / 2, (photo.height - 1) / 2, max(photo.width, photo.height))
+def _default_min_face(photo: Photo) -> float:
+    shorter, longer = sorted((photo.width, photo.height))
+    return max(_MIN_FACE, _MIN_SHARE * (shorter if longer >= _PANORAMA * shorter else longer))
 
 
-def _tight_portrait(photo: Photo) -> list[FoundFace]:
-    """A profile that fills the photo gets middling scores, but gets them when mirrored too."""
-    whole, looks = _whole(photo), []
-    for mirrored in False, True:
-        view = Photo(photo.pixels[:, ::-1]) if mirrored else photo
-        found = SHORT_RANGE.scan(view, whole._replace(side=_TIGHT_CROP_MARGIN * whole.side))
-        if not found or found[0].box[2] - found[0].box[0] < _PORTRAIT_SHARE * whole.side:
-            return []
-        looks += [found[0], _look_closely(SHORT_RANGE, view, found[0])]
-    if np.mean([look.score for look in looks]) < _PORTRAIT_SCORE:
-        return []
-    best = max(looks[:2], key=lambda look: look.score)
-    return [FoundFace(best.points, best)]
+def _new_faces(
+    photo: Photo, candidates: list[Candidate], known: list[FoundFace], turns: int, min_face: float
+) -> Iterator[FoundFace]:
+    taken = np.reshape([face.detection.box for face in known], (-1, 4))
+    for candidate in candidates:
+        if _is_new(candidate.detection, taken):
+            face = _examined(photo, candidate, turns, min_face)
+            if face and _is_new(face.detection, taken):
+                taken = np.vstack([taken, face.detection.box])
+                yield face
 
 
-def _survey(photo: Photo) -> list[Detection]:
-    """The full-range detector on the whole photo, at the size that its smallest faces need."""
-    size = photo.height, photo.width
-    step = max(SMALLEST_FACE, _SMALLEST_SHARE * max(size)) / _FULL_RANGE_FACE
-    step = min(step, max(size) / _LEAST_SURVEY)
-    rows, cols = (32 * math.ceil(length / step / 32 - 1e-9) for length in size)
-    step = max(photo.height / rows, photo.width / cols)
-    x, y = (photo.width - 1 - step * (cols - 1)) / 2, (photo.height - 1 - step * (rows - 1)) / 2
-    matrix = np.array([[step, 0, x], [0, step, y]])
-    return FULL_RANGE.search(photo, matrix, (rows, cols), least_score=_WORTH_A_LOOK)
+def _is_new(detection: Detection, boxes: Array) -> bool:
+    """Whether it shares with none of these squares most of the smaller one's area."""
+    sides = np.minimum(boxes[:, 2] - boxes[:, 0], detection.side)
+    return not (shared_areas(detection.box, boxes) > sides**2 / 2).any()
 
 
-def _is_new(detection: Detection, faces: list[FoundFace]) -> bool:
-    box = detection.box.tolist()
-    return not any(same_face(box, face.detection.box.tolist()) for face in faces)
+def _examined(photo: Photo, candidate: Candidate, turns: int, min_face: float) -> FoundFace | None:
+    """The candidate as a face, if the evidence is enough. The dearer looks come only if needed."""
+    look = _close_look(SHORT_RANGE, photo, candidate.detection, turns)
+    if max(look.score, candidate.support) < _HOPELESS:
+        return None
+    if not turns and (look.turns or look.score + candidate.support < _CERTAIN):
+        look = _best_turn(photo, candidate.detection, look)
+    if look.side < _LEEWAY * min_face:
+        return None
+    places = max(photo.width * photo.height / look.side**2, 1)
+    lacking = _EVIDENCE + _PER_TENFOLD * math.log10(places) + _TURNED_DOUBT * bool(look.turns)
+    lacking -= look.score + _SURVEY_SHARE * candidate.support
+    landmarks, probability = facemesh.trace(photo, look)
+    lacking -= _MESH_SHARE * probability
+    if probability < 0.5 and look.eye_gap > _FRONTAL:
+        lacking += _LAMP_DOUBT * (1 - candidate.support)
+    if lacking > 1 or (
+        lacking > 0 and lacking > _close_look(FULL_RANGE, photo, look, look.turns).score
+    ):
+        return None
+    is_meshed = probability >= 0.5 and look.eye_gap > _PROFILE
+    return FoundFace(
+        landmarks if is_meshed else look.points,
+        replace(look, score=max(look.score, candidate.detection.score)),
+    )
 
 
-def _look_closely(
-    detector: BlazeFace, photo: Photo, detection: Detection, quarter_turns: int = 0
-) -> Detection:
+def _best_turn(photo: Photo, detection: Detection, first: Detection) -> Detection:
+    """The ``first`` close look, which was upright, or a better one at another quarter turn."""
+    others = {n: _close_look(SHORT_RANGE, photo, detection, n) for n in (1, 2, 3)}
+    rival = max(others, key=lambda n: others[n].score)
+    if others[rival].score <= first.score or others[rival].turns != rival:
+        return first
+    # The short-range detector scores a turned face almost as high. The other one does not.
+    upright, turned = (
+        look.score + _close_look(FULL_RANGE, photo, look, n).score
+        for n, look in [(0, first), (rival, others[rival])]
+    )
+    return others[rival] if turned - _TURNED_DOUBT > upright else first
+
+
+def _close_look(detector: BlazeFace, photo: Photo, detection: Detection, turns: int) -> Detection:
     """The same face as the detector sees it at its best size; with a score of 0 if it does not."""
-    window = detection.window(detector.best_margin)
-    roll = (round(window.roll / _QUARTER_TURN) + quarter_turns) * _QUARTER_TURN
-    for found in detector.scan(photo, window._replace(roll=roll)):
-        if same_face(detection.box.tolist(), found.box.tolist()):
+    window = detection.window(detector.pixels / _CLOSE_FACE)._replace(roll=turns * QUARTER_TURN)
+    shape = detector.pixels, detector.pixels
+    for found in detect(detector, photo, window.photo_from_crop(detector.pixels), shape, 0.2):
+        if not _is_new(found, detection.box[None]) and 0.5 < found.side / detection.side < 2:
             return found
     return replace(detection, score=0)
-
-
-def _confirm(photo: Photo, detection: Detection, settled: bool) -> FoundFace | None:
-    if not settled:
-        detection = _look_closely(SHORT_RANGE, photo, detection)
-    if detection.score < _PLAUSIBLE:
-        return None
-    if detection.score < _CERTAIN:  # an upside-down face passes for a poor upright one
-        turned = _look_closely(SHORT_RANGE, photo, detection, quarter_turns=2)
-        detection = turned if turned.score >= _CERTAIN else detection
-
-    landmarks, probability = facemesh.trace(photo, detection)
-    meshed = probability >= _PLAUSIBLE
-    if not meshed and detection.eye_gap > _TURNED:
-        return None  # a lamp or a clock: the mesh misses only faces that are turned far
-    if probability < _MESH_CERTAIN and not (meshed and detection.score >= _CERTAIN):
-        agreement = detection.score + _look_closely(FULL_RANGE, photo, detection).score
-        if agreement < (_AGREEMENT_WITH_MESH if meshed else _AGREEMENT_WITHOUT_MESH):
-            return None
-    meshed = meshed and detection.eye_gap > _PROFILE
-    return FoundFace(landmarks if meshed else detection.points, detection)

@@ -72,7 +72,7 @@ def build_albedo(
     """
     head = model or MorphableModel.bundled()
     views = (
-        [photo if isinstance(photo, tuple) else fitted_view(photo, head) for photo in photos]
+        [photo if isinstance(photo, tuple) else fitted_view(photo, head) for photo in photos]  # type: ignore[arg-type]
         for photos in ([each] if isinstance(each, _ONE_PHOTO) else each for each in people)
     )
     count = None if modes is None else whole_number(modes, "modes", 0)

@@ -47,7 +47,15 @@ class HubModel:
         """A sound copy, without any download."""
         return next(filter(self.is_in, [*self.own_copies(), *self.downloaded_copies()]), None)
 
+    def is_here(self) -> bool:
+        """Quick once it is, since it is asked for every photo."""
+        place = self, *map(os.environ.get, MODEL_VARIABLES)
+        if place not in _found and self.find():
+            _found.add(place)
+        return place in _found
 
+
+_found: set[tuple[object, ...]] = set()
 SFACE = HubModel(
     "sface",
     "opencv/face_recognition_sface",
@@ -56,6 +64,15 @@ SFACE = HubModel(
     "fb143eea07838aa532d1c95df5f69899974ea0140e1fba05e94204be13ed74ee",
     "Apache-2.0",
 )
+YUNET = HubModel(
+    "yunet",
+    "opencv/face_detection_yunet",
+    "face_detection_yunet_2023mar_int8bq.onnx",
+    122_489,
+    "49f000ec501fef24739071fc7e68267d32209045b6822c0c72dce1da25726f10",
+    "MIT",
+)
+DOWNLOADED = SFACE, YUNET
 # Those that the package carries: each one's name, source and licence.
 BUNDLED = [
     (name, "Google's MediaPipe, bundled", "Apache-2.0") for name in ("blazeface", "facemesh")

@@ -4,6 +4,7 @@ import json
 import logging
 import os
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from importlib.resources import files
@@ -15,10 +16,11 @@ from numpy.typing import ArrayLike
 from crosspose._arrays import one_of, real_number
 from crosspose._files import FilePath, bundled_arrays
 from crosspose.errors import ModelError
+from crosspose.faces.quality import LENIENT, STRICT, Gate
 from crosspose.features.edges.extractor import EdgeExtractor
 from crosspose.features.extractor import Extractor, digest_of
 from crosspose.networks.download import obtain
-from crosspose.networks.models import SFACE
+from crosspose.networks.models import SFACE, YUNET
 from crosspose.scoring.rule import ScoringRule
 
 DEFAULTS = "sface", "edges"  # what `default` can be
@@ -39,6 +41,11 @@ class Method:
     @property
     def extractors(self) -> list[Extractor]:
         return [self.extractor, *filter(None, [self.reranker])]
+
+    @property
+    def gate(self) -> Gate:
+        """For probes. A user's network has not been measured on poor faces."""
+        return LENIENT if self.name == "sface" else STRICT
 
     @cached_property
     def key(self) -> str:
@@ -101,7 +108,9 @@ def _sface(*, shared_gains: ArrayLike | None = None, **edge_options: Any) -> Met
     from crosspose.features.sface.extractor import SfaceExtractor
 
     reranker, scalars = EdgeExtractor(**edge_options), fitted("sface")
-    obtain(SFACE)
+    if obtain(SFACE) not in SFACE.own_copies():  # whoever brings their own wants no download
+        with suppress(ModelError):  # the bundled detector serves
+            obtain(YUNET, optional=True)
     extractor = SfaceExtractor(scalars["shared_gains"] if shared_gains is None else shared_gains)
     return Method("sface", extractor, ScoringRule.from_arrays(scalars), reranker)
 

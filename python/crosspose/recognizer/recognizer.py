@@ -14,6 +14,7 @@ from crosspose._files import FilePath
 from crosspose.errors import FaceError, ModelError
 from crosspose.faces.face import Face, chosen_face, faces_in, faces_with_source
 from crosspose.faces.head_crop import HeadCrop
+from crosspose.faces.quality import rejection_reason
 from crosspose.features.extractor import Features
 from crosspose.imaging.reading import ImageSource
 from crosspose.imaging.streams import snapshot
@@ -91,20 +92,31 @@ class Recognizer:
         """Equal for two recognisers only if they give the same scores."""
         return self._method.key
 
-    def faces(self, image: ImageSource, landmarks: ArrayLike | None = None) -> list[Face]:
-        """Every face, largest first. 4, 5, 68 or 468 ``landmarks`` replace the detector."""
-        return faces_with_source(image, landmarks)
+    def faces(
+        self,
+        image: ImageSource,
+        landmarks: ArrayLike | None = None,
+        *,
+        min_face: float | None = None,
+    ) -> list[Face]:
+        """Every face, largest first. 4, 5, 68 or 468 ``landmarks`` replace the detector.
+
+        ``min_face`` is the least height to search for, as in `landmarks.find_faces`.
+        """
+        return faces_with_source(image, landmarks, min_face)
 
     def face(
         self,
         image: ImageSource | Face,
         landmarks: ArrayLike | None = None,
         index: int | None = None,
+        *,
+        min_face: float | None = None,
     ) -> Face:
         """The photo's only face, or the one at ``index``. Otherwise raises `FaceError`."""
         if isinstance(image, Face):
             return image
-        return chosen_face(self.faces(image, landmarks), index)
+        return chosen_face(self.faces(image, landmarks, min_face=min_face), index)
 
     def embed(
         self,
@@ -141,8 +153,8 @@ class Recognizer:
         """
         threshold = self._required(self.threshold)
         faces = self.face(first, index=first_face), self.face(second, index=second_face)
-        # The more frontal face plays the enrolled one, as the threshold assumes.
-        known, probe = sorted(faces, key=lambda face: abs(face.yaw))
+        # The better and more frontal face plays the enrolled one, as the threshold assumes.
+        known, probe = sorted(faces, key=lambda face: (bool(face.flaw), abs(face.yaw)))
         made = [each.extract([known.head])[0].template for each in self._method.extractors]
 
         def nearest(features: Features, _: int) -> list[Neighbor]:
@@ -202,7 +214,9 @@ class Recognizer:
             match, people = self._ranked(edges, nearest, enrolled, enrolled.people)
             if not people or not 0 <= match.candidates[0].score - threshold < _NARROW_PASS:
                 break
-        return match._replace(reason=match.reason or face.flaw), people
+        return match._replace(
+            reason=match.reason or rejection_reason(face.head, self._method.gate)
+        ), people
 
     def _features(self, head: HeadCrop) -> tuple[Features, Callable[[], Any]]:
         """The extractor's, and a function that makes the re-ranker's if they are needed."""
