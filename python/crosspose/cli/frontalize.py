@@ -9,7 +9,7 @@ import typer
 from crosspose import morphable
 from crosspose._arrays import Array, real_number
 from crosspose._files import write_new
-from crosspose.cli.options import Photos
+from crosspose.cli.options import MinFace, Photos
 from crosspose.cli.sources import listed_photos
 from crosspose.cli.terminal import each_photo, printable, reported, say
 from crosspose.datasets.folders import PHOTO_SUFFIXES
@@ -57,6 +57,7 @@ def frontalize(
     landmarks: Annotated[
         Path | None, typer.Option(help="One photo's 4, 5, 68 or 468 points: .pts, .tem or .csv.")
     ] = None,
+    min_face: MinFace = None,
 ) -> None:
     """Write each face as seen from the front, as PHOTO-frontal.png. No file is replaced.
 
@@ -96,7 +97,7 @@ def frontalize(
 
     def faces_of_photo(path: str) -> list[_Files | FaceError]:
         photo = Photo(path)
-        if not (faces := given or [_best_points(photo, f.landmarks) for f in find_faces(photo)]):
+        if not (faces := given or [_best_points(photo, f.landmarks) for f in find_faces(photo, min_face)]):
             raise FaceError(NO_FACE)
         return [files_of_face(photo, points) for points in faces]
 

@@ -20,7 +20,7 @@ _PIXELS = _CROPPING.rows * _CROPPING.columns
 
 
 class Correlation:
-    template_type, key = floats(_PIXELS), digest_of("nc", 2, {})
+    template_type, key = floats(_PIXELS), digest_of("nc", 1, {})
 
     def state(self) -> dict[str, Any]:
         return {}
@@ -41,7 +41,7 @@ class Eigenfaces:
         self._mean = finite(mean, "mean", (_PIXELS,), np.float32)
         self._basis = finite(basis, "basis", (None, _PIXELS), np.float32)
         self.template_type = floats(len(self._basis))
-        self.key = digest_of("eigenfaces", 2, self.state())
+        self.key = digest_of("eigenfaces", 1, self.state())
 
     def state(self) -> dict[str, Any]:
         return {"mean": self._mean, "basis": self._basis}

@@ -49,7 +49,7 @@ class CoupledExtractor:
 
     @cached_property
     def key(self) -> str:
-        return digest_of(self._framework, 3, self.state())
+        return digest_of(self._framework, 2, self.state())
 
     def state(self) -> dict[str, Any]:
         views = {"views": np.array(self._views), "seen": self._seen}

@@ -83,7 +83,7 @@ class FunctionExtractor(CosineScores):
     @cached_property
     def key(self) -> str:
         state = {"aligned": self._aligned, "fingerprint": self.fingerprint.round(4) + 0}
-        return digest_of("embedding", 3, state)
+        return digest_of("embedding", 2, state)
 
     @cached_property
     def template_type(self) -> np.dtype[Any]:

@@ -57,7 +57,7 @@ class NetworkExtractor(CosineScores):
 
     @cached_property
     def key(self) -> str:
-        return digest_of("network", 2, self.state() | {"file": ""})
+        return digest_of("network", 1, self.state() | {"file": ""})
 
     def state(self) -> dict[str, Any]:
         settings = {"levels": self._levels, "colours": "rgb"[:: self._step]}

@@ -60,7 +60,7 @@ class EdgeExtractor:
 
     @cached_property
     def key(self) -> str:
-        return digest_of("edges", 3, {"patterns": self._patterns})
+        return digest_of("edges", 2, {"patterns": self._patterns})
 
     def state(self) -> dict[str, Any]:
         return {"patterns": self._patterns, "impostor_model": self._impostor_model}

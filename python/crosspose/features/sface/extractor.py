@@ -48,7 +48,7 @@ class SfaceExtractor:
     """
 
     template_type = floats(VECTOR_LENGTH + len(COVARIATES))
-    key = digest_of("sface", 2, {"network": SFACE.sha256})
+    key = digest_of("sface", 1, {"network": SFACE.sha256})
 
     def __init__(self, shared_gains: ArrayLike) -> None:
         self._gains = finite(shared_gains, "shared_gains", (len(COVARIATES) + 1,), np.float32)
