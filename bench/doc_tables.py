@@ -16,8 +16,8 @@ def run(description, page, methods, tables_of):
     parser.add_argument("methods", nargs="*", default=methods)
     parser.add_argument("--jobs", type=int)
     arguments = parser.parse_args()
-    with working(arguments.jobs, None) as progress:
-        settings = {"cache": cache_folder(None, False), "progress": progress}
+    with working(arguments.jobs, None) as progress, cache_folder(None, False) as cache:
+        settings = {"cache": cache, "progress": progress}
         for method in arguments.methods:
             tables = tables_of(method, arguments.data.resolve(), **settings)
             text = page.read_text("utf-8")

@@ -146,7 +146,7 @@ def sound(tmp_path_factory, photo_of):
         "Gallery.remove_faces": {"refused": "no face", "face_ids": 99},
         "Gallery.crop": {"face_id": 1},
         "Gallery.rename": {"refused": "nobody", "old": "Bob", "new": "Rob"},
-        "Gallery.copy_to": {"refused": "has faces"},
+        "Gallery.copy_to": {"refused": "faces already"},
         "Gallery.enroll_many": {"photos": {"Ada": face}},
         "Gallery.identify_many": {"images": [face]},
         "Recognizer.embed_many": {

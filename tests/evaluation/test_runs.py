@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from PIL import Image
+from PIL import Image, ImageFilter
 
 from crosspose import Gallery, Recognizer
 from crosspose.datasets import Sample
@@ -39,8 +39,8 @@ def test_the_answers_are_a_gallery_s(samples, cache, tmp_path, request, method, 
     if method == "sface":
         request.getfixturevalue("network")
     chosen = [s for s in samples if s.person <= "004"]
-    chosen.append(replace(chosen[0], path=tmp_path / "tiny.png"))
-    Image.open(chosen[0].path).resize((70, 70)).save(chosen[-1].path)
+    chosen.append(replace(chosen[0], path=tmp_path / "blurred.png"))
+    Image.open(chosen[0].path).filter(ImageFilter.GaussianBlur(9)).save(chosen[-1].path)
     protocol = Protocol(gallery={"pose": "05_1"})
     recognizer = Recognizer(
         threshold=np.median(evaluate(protocol, chosen, cache=cache).genuine) - 0.3

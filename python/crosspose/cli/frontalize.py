@@ -97,7 +97,10 @@ def frontalize(
 
     def faces_of_photo(path: str) -> list[_Files | FaceError]:
         photo = Photo(path)
-        if not (faces := given or [_best_points(photo, f.landmarks) for f in find_faces(photo, min_face)]):
+        if not (
+            faces := given
+            or [_best_points(photo, f.landmarks) for f in find_faces(photo, min_face)]
+        ):
             raise FaceError(NO_FACE)
         return [files_of_face(photo, points) for points in faces]
 

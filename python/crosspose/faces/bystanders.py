@@ -13,7 +13,7 @@ from crosspose.landmarks.survey import survey
 
 _MIRRORED = 0.25  # of the crop's side, around it: a face that the edge cuts is then whole
 _SMALLEST = 1 / 13  # of the crop's side
-_SURE_SCORE = 0.5  # any other false alarm costs only the background, and this one perhaps an ear
+_SURE_SCORE = 0.5  # a lower one can cost only the background, and this one perhaps an ear
 _STEP, _BUSY = 5, 15  # pixels along the crop's side, and grey levels between them
 _REACH = 0.7  # from a known face's middle, in sides of its box
 _CELL, _FEATHER = 45, 4  # millimetres: of the blur, and of its rise around the head
@@ -30,6 +30,8 @@ def without_bystanders(head: HeadCrop, known: Sequence[Sequence[float]] | None =
     fit, (rows, cols) = head.fit, head.pixels.shape[:2]
     face, (boxes, scores) = projected_mesh(fit), _likely_faces(head)
     others = _beyond(face, (boxes[:, :2] + boxes[:, 2:]) / 2) > 0
+    if known is not None:  # the finder has had the better view
+        others &= scores > _SURE_SCORE
     near = [box for box in known or () if box[0] < cols and box[1] < rows and min(box[2:]) > 0]
     if not (near or others.any() or (known is None and _has_busy_side(head, face))):
         return head
@@ -78,7 +80,7 @@ def _likely_faces(head: HeadCrop) -> tuple[Array, Array]:
     pad = round(_MIRRORED * max(size := head.pixels.shape[1::-1]))
     photo = Photo(np.pad(head.pixels, [(pad, pad), (pad, pad), (0, 0)], "symmetric"))
     turns = round(head.fit.camera.roll / 90) % 4
-    found = [each.detection for each in survey(photo, _SMALLEST * max(size), turns)]
+    found = [each for each, support in survey(photo, _SMALLEST * max(size), turns) if support]
     corners = np.reshape([each.box for each in found], (-1, 2, 2)) - pad
     middles = corners.mean(axis=1, keepdims=True)
     corners += size - np.abs(size - np.abs(middles)) - middles

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
+from crosspose._arrays import Array
 from crosspose._batches import outcome, threaded_map
 from crosspose.datasets import Sample
 from crosspose.errors import ConflictError, FaceError
@@ -30,7 +31,7 @@ from crosspose.recognizer import Recognizer
 
 NamedPhoto = tuple[str, ImageSource | Face] | tuple[str, ImageSource | Face, Any] | Sample
 _MOST_AT_ONCE = 128  # photos of one name that are judged together
-_SAME_PICTURE = 2  # grey levels, on average, between two aligned crops of one photo
+_SAME_PICTURE = 2.3  # grey levels, on average, between two `_thumbnail`s of one photo
 
 
 @dataclass(frozen=True, eq=False)
@@ -167,16 +168,22 @@ def _as_before(search: Search, face: Prepared, force: bool) -> Enrolment | None:
 
 
 def _lookalike(search: Search, face: Prepared) -> Entry | None:
-    """A face from format 1 has no source, and another processor cuts a slightly other crop."""
+    """A face from format 1 has no source, and another finder or processor cuts another crop."""
     entries, templates = search.templates.of(search.store.entries_of(face.name, sourceless=True))
     if not entries:
         return None
     scores = search.templates.extractor.compare(face.newcomer.features[0], templates)
-    new = HeadCrop.decode(face.crop, face.landmarks).aligned().astype(int)
+    new = _thumbnail(face.crop, face.landmarks)
     for entry, *stored in search.store.crops([entries[scores.argmax()]]):
-        if np.abs(HeadCrop.decode(*stored).aligned() - new).mean() < _SAME_PICTURE:
+        if np.abs(_thumbnail(*stored) - new).mean() < _SAME_PICTURE:
             return entry
     return None
+
+
+def _thumbnail(crop: bytes, landmarks: bytes) -> Array:
+    """Of the face alone, in cells so large that a slightly other alignment changes little."""
+    face = HeadCrop.decode(crop, landmarks).aligned()[16:104, 24:88]
+    return face.reshape(11, 8, 8, 8, 3).mean(axis=(1, 3))
 
 
 def _same(first: Origin, second: Origin) -> bool:

@@ -27,7 +27,7 @@ _FRONTAL, _PROFILE = 0.85, 0.3  # eye gaps. On a profile the mesh is wrong, howe
 # chance of a false alarm.
 _SURVEY_SHARE, _MESH_SHARE = 0.7, 0.4
 _EVIDENCE, _PER_TENFOLD = 1, 0.3
-_TURNED_DOUBT = 0.2  # most faces are upright
+_TURNED_DOUBT = 0.3  # most faces are upright
 _LAMP_DOUBT = 0.6  # for a lamp or a clock: the mesh seldom misses a face that looks frontal
 
 
