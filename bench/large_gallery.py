@@ -17,7 +17,6 @@ from pathlib import Path
 from statistics import median
 
 import numpy as np
-import psutil
 
 from crosspose import Gallery, Recognizer, runtime
 from crosspose._batches import threaded_map
@@ -72,18 +71,19 @@ crosspose.cli.main()"""
 
 
 def measure(label, address, probes, newcomers):
-    """In a process of its own, for the memory's sake."""
+    """In a process of its own, so that nothing is loaded yet."""
     runtime.set_thread_count(1)
-    recognizer, process = Recognizer("sface"), psutil.Process()
+    recognizer = Recognizer("sface")
     features = recognizer._method.extractor.extract([recognizer.face(p).head for p in probes])
-    before, start = process.memory_info().rss, time.perf_counter()
+    start = time.perf_counter()
     (gallery := Gallery(address, recognizer, create=False)).load()
     opening, enrolled = time.perf_counter() - start, gallery._search.current()
+    first_search = typical(lambda probe: enrolled.nearest(probe, SHORTLIST), features)
     search = typical(lambda probe: enrolled.nearest(probe, SHORTLIST), features)
     runtime.set_thread_count(2)
     search_on_two = typical(lambda probe: enrolled.nearest(probe, SHORTLIST), features)
     runtime.set_thread_count(1)
-    naming, memory = typical(gallery.identify, probes), process.memory_info().rss
+    naming = typical(gallery.identify, probes)
     adding = typical(lambda photo: gallery.enroll(photo.name, photo), newcomers[3:])
     command = [sys.executable, "-m", "crosspose", "enroll", address]
     cold = typical(
@@ -95,10 +95,10 @@ def measure(label, address, probes, newcomers):
     )
     gallery.load()
     times = " | ".join(
-        map(duration, (opening, search, search_on_two, naming, adding, cold, removal))
+        map(duration, (opening, first_search, search, search_on_two, naming, adding, cold, removal))
     )
-    added = f"{(memory - before) / 1e6:.0f}; {peak_of_identify(address, probes[0]):.0f} MB"
-    print(f"| {label} | {enrolled.faces:,} | {times} | {added} |", flush=True)
+    memory = peak_of_identify(address, probes[0])
+    print(f"| {label} | {enrolled.faces:,} | {times} | {memory:.0f} MB |", flush=True)
 
 
 def beside_faiss(gallery, probes):
@@ -164,8 +164,8 @@ def main():
             print(f"{path.name} to the server: {duration(copying)}; its index {duration(indexing)}")
 
     print(f"{processor()}, {runtime.instruction_set()}")
-    columns = "Open | Search | On two threads | Photo to name | Enrol | By command | Remove"
-    print(f"| Store | Faces | {columns} | Memory: added; the command's |")
+    columns = "Open | Search | Again | On two threads | Photo to name | Enrol | By command | Remove"
+    print(f"| Store | Faces | {columns} | Memory |")
     for store in stores:
         with multiprocessing.get_context("spawn").Pool(1) as pool:
             pool.apply(partial(measure, *store, timed[:TIMED], newcomers))

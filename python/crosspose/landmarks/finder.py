@@ -27,7 +27,7 @@ _FRONTAL, _PROFILE = 0.85, 0.3  # eye gaps. On a profile the mesh is wrong, howe
 # chance of a false alarm.
 _SURVEY_SHARE, _MESH_SHARE = 0.7, 0.4
 _EVIDENCE, _PER_TENFOLD = 1, 0.3
-_TURNED_DOUBT = 0.3  # most faces are upright
+_TURNED_DOUBT = 0.3  # for a turned face, unless another lies the same way
 _LAMP_DOUBT = 0.6  # for a lamp or a clock: the mesh seldom misses a face that looks frontal
 
 
@@ -80,9 +80,10 @@ def _new_faces(
     photo: Photo, candidates: list[Candidate], known: list[FoundFace], turns: int, min_face: float
 ) -> Iterator[FoundFace]:
     taken = np.reshape([face.detection.box for face in known], (-1, 4))
+    usual = {0, *(face.detection.turns for face in known)}
     for candidate in candidates:
         if _is_new(candidate.detection, taken):
-            face = _examined(photo, candidate, turns, min_face)
+            face = _examined(photo, candidate, turns, min_face, usual)
             if face and _is_new(face.detection, taken):
                 taken = np.vstack([taken, face.detection.box])
                 yield face
@@ -94,7 +95,9 @@ def _is_new(detection: Detection, boxes: Array) -> bool:
     return not (shared_areas(detection.box, boxes) > sides**2 / 2).any()
 
 
-def _examined(photo: Photo, candidate: Candidate, turns: int, min_face: float) -> FoundFace | None:
+def _examined(
+    photo: Photo, candidate: Candidate, turns: int, min_face: float, usual: set[int]
+) -> FoundFace | None:
     """The candidate as a face, if the evidence is enough. The dearer looks come only if needed."""
     look = _close_look(SHORT_RANGE, photo, candidate.detection, turns)
     if max(look.score, candidate.support) < _HOPELESS:
@@ -104,7 +107,9 @@ def _examined(photo: Photo, candidate: Candidate, turns: int, min_face: float) -
     if look.side < _LEEWAY * min_face:
         return None
     places = max(photo.width * photo.height / look.side**2, 1)
-    lacking = _EVIDENCE + _PER_TENFOLD * math.log10(places) + _TURNED_DOUBT * bool(look.turns)
+    lacking = (
+        _EVIDENCE + _PER_TENFOLD * math.log10(places) + _TURNED_DOUBT * (look.turns not in usual)
+    )
     lacking -= look.score + _SURVEY_SHARE * candidate.support
     landmarks, probability = facemesh.trace(photo, look)
     lacking -= _MESH_SHARE * probability
