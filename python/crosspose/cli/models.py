@@ -21,21 +21,12 @@ def models(
     for model in DOWNLOADED if download else ():
         obtain(model)
         converted(model)  # now, and not at the first photo
-    weights, header = (
-        files("crosspose.landmarks") / "weights",
-        ("name", "source", "licence", "present", "path"),
-    )
-    rows = [
-        (
-            m.name,
-            f"https://huggingface.co/{m.repository}",
-            m.licence,
-            bool(path),
-            path and str(path),
-        )
-        for m in DOWNLOADED
-        for path in [m.find()]
-    ]
+    weights = files("crosspose.landmarks") / "weights"
+    header = "name", "source", "licence", "present", "path"
+    rows = []
+    for model in DOWNLOADED:
+        source, path = f"https://huggingface.co/{model.repository}", model.find()
+        rows.append((model.name, source, model.licence, bool(path), path and str(path)))
     rows += [(*model, True, str(weights)) for model in BUNDLED]
     if output is Format.table:
         print_table(header, [(*row[:3], "yes" if row[3] else "no", row[4] or "") for row in rows])

@@ -12,6 +12,7 @@ import numpy as np
 
 from crosspose._arrays import Array
 from crosspose.imaging.warping import Photo, Window, transform_points
+from crosspose.landmarks.network import LEVELS
 from crosspose.landmarks.schemes import IBUG_IN_MESH
 from crosspose.morphable import Camera, Fit, MorphableModel
 from crosspose.morphable.fitting import MODES, fit_points
@@ -22,7 +23,6 @@ CELLS = STRIDE * np.indices((SIDE // STRIDE,) * 2)[::-1].reshape(2, -1).T + (STR
 # Of the mesh's points: iBUG's 68, and more on the forehead, nose, chin and cheeks.
 POINTS = [*IBUG_IN_MESH, 10, 151, 9, 1, 18, 199, 64, 294, 50, 280, 207, 427]
 _SPAN, _MIDDLE = 216, [[0, -12, 50]]  # of the window on the model, in millimetres
-_LEVELS = np.linspace(0, 1, 256, dtype=np.float32)
 _PASSES = 2  # the second has a window cut from the first one's fit
 
 
@@ -35,7 +35,7 @@ def refine(pixels: Array, start: Fit, prior: float, network: LiteRtNetwork | Non
     prior *= len(POINTS) / 468
     for _ in range(_PASSES):
         matrix = window(head.camera)
-        (cells,) = (network or _network()).run(photo.crop_on_black(matrix, (SIDE, SIDE)), _LEVELS)
+        (cells,) = (network or _network()).run(photo.crop_on_black(matrix, (SIDE, SIDE)), LEVELS)
         points = transform_points(matrix, _soft_argmax(cells))
         points = points if head.camera.yaw >= 0 else points[_other_side()]
         head = fit_points(points, MorphableModel.bundled(), *_at_points(), prior=prior)

@@ -162,12 +162,10 @@ class MemoryIndex:
         persons = self.keys["person"][: self.faces]
         if first == self.faces - 1:  # the usual case, for which `isin` would copy them all
             rows = np.flatnonzero(persons == persons[first])
+        elif first:
+            rows = np.flatnonzero(np.isin(persons, persons[first:]))
         else:
-            rows = (
-                np.flatnonzero(np.isin(persons, persons[first:]))
-                if first
-                else np.arange(self.faces)
-            )
+            rows = np.arange(self.faces)
         _, heads, which, photos = np.unique(persons[rows], True, True, True)
         heads = rows[heads]
         self.owners[rows] = heads[which]

@@ -214,9 +214,8 @@ class Recognizer:
             match, people = self._ranked(edges, nearest, enrolled, enrolled.people)
             if not people or not 0 <= match.candidates[0].score - threshold < _NARROW_PASS:
                 break
-        return match._replace(
-            reason=match.reason or rejection_reason(face.head, self._method.gate)
-        ), people
+        reason = match.reason or rejection_reason(face.head, self._method.gate)
+        return match._replace(reason=reason), people
 
     def _features(self, head: HeadCrop) -> tuple[Features, Callable[[], Any]]:
         """The extractor's, and a function that makes the re-ranker's if they are needed."""
