@@ -62,7 +62,7 @@ def cache_folder(given: Path | None, no_cache: bool) -> AbstractContextManager[P
 @contextmanager
 def working(jobs: int | None, scheduler: str | None) -> Iterator[Callable[[str, int, int], None]]:
     """Starts the workers, and gives a function that shows each stage's progress."""
-    from crosspose.evaluation import workers
+    from crosspose._workers import workers
 
     warnings.filterwarnings("ignore", ".* tasks ", module="joblib")  # those that a stop cancels
     with workers(jobs, scheduler), ExitStack() as bar:

@@ -1,6 +1,6 @@
 """Protocols, figures and reports for any recogniser, or any function from image to vector."""
 
-from crosspose.evaluation.batches import workers
+from crosspose._workers import workers
 from crosspose.evaluation.learning import train
 from crosspose.evaluation.methods import ImageFunction, sweep
 from crosspose.evaluation.pair_result import PairResult

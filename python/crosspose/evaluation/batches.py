@@ -1,71 +1,27 @@
 """Streams photos through a job, in batches on joblib, and keeps each answer in the cache."""
 
-import os
-import threading
-import uuid
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
-import joblib
-from PIL import Image
-
-from crosspose._arrays import whole_number
-from crosspose._extras import extra
 from crosspose._files import read_bytes
+from crosspose._workers import in_batches
 from crosspose.datasets import Sample
 from crosspose.errors import FaceError, ImageError
 from crosspose.evaluation.cache import Cache, digest, finder_version
 from crosspose.evaluation.pictures import MAX_PHOTO_BYTES, Picture
 from crosspose.evaluation.protocols import Protocol
-from crosspose.networks.models import MODEL_VARIABLES
-from crosspose.runtime import set_thread_count
 
 Job = Callable[[Picture], bytes]  # raises FaceError if the photo has no face that it can use
 Progress = Callable[[str, int, int], None]  # a stage's name, and its photos done and in all
-_BATCH_PHOTOS, _BATCH_BYTES = 64, 2**24
 _ROUND = 4096  # photos whose cached landmarks are in memory at once
-_latest = threading.local()
 
 
 class _Answer(NamedTuple):
     value: bytes
     found: bytes | None = None
     error: str | None = None
-
-
-@contextmanager
-def workers(
-    jobs: int | None = None,
-    scheduler: str | None = None,
-    setup: Callable[[], object] | None = None,
-) -> Iterator[None]:
-    """Run the batches in ``jobs`` processes, by default one per core, or on a Dask cluster.
-
-    The photos are sent to the workers of the ``scheduler`` at that address. ``setup`` runs once in
-    each local process.
-    """
-    with ExitStack() as stack:
-        if scheduler is None:
-            count = -1 if jobs is None else whole_number(jobs, "jobs", 1, 1024)
-            settings = [setup, Image.MAX_IMAGE_PIXELS, [os.environ.get(n) for n in MODEL_VARIABLES]]
-            config = joblib.parallel_config(
-                "loky", n_jobs=count, initializer=_start, initargs=settings
-            )
-        else:
-            stack.enter_context(extra("distributed", "dask").Client(scheduler))
-            config = joblib.parallel_config("dask", n_jobs=-1)
-        with config:
-            yield
-
-
-def _start(setup: Callable[[], object] | None, pillow_limit: int | None, _: object) -> None:
-    """joblib keeps its workers until these arguments change: the last says where the models are."""
-    set_thread_count(1)
-    Image.MAX_IMAGE_PIXELS = pillow_limit  # a worker reads the photos that its parent would
-    if setup:
-        setup()
 
 
 class Batches:
@@ -135,11 +91,9 @@ class Batches:
                 waiting.append((position, key, where, self.cache.get(where)))
         if not waiting:
             return
-        token = uuid.uuid4()
-        size = min(_BATCH_PHOTOS, -(-len(waiting) // (2 * joblib.effective_n_jobs(None))))
         pictures = (self.picture(samples[at], found, extras[at]) for at, *_, found in waiting)
-        batches = joblib.Parallel(return_as="generator", batch_size=1, max_nbytes=None)(
-            joblib.delayed(_answer_all)(token, job, batch) for batch in _batched(pictures, size)
+        batches = in_batches(
+            partial(_answer, job), pictures, len(waiting), lambda p: len(p.content)
         )
         order = iter(waiting)
         for answers in batches:
@@ -165,26 +119,9 @@ class Batches:
             return b""
 
 
-def _batched(pictures: Iterator[Picture], size: int) -> Iterator[list[Picture]]:
-    batch: list[Picture] = []
-    for picture in pictures:
-        batch.append(picture)
-        if len(batch) == size or sum(len(each.content) for each in batch) > _BATCH_BYTES:
-            yield batch
-            batch = []
-    if batch:
-        yield batch
-
-
-def _answer_all(token: uuid.UUID, job: Job, pictures: list[Picture]) -> list[_Answer]:
-    # Each batch brings a copy of the job. The first copy has built its model's tables already.
-    if getattr(_latest, "token", None) != token:
-        _latest.token, _latest.job = token, job
-    # A copy takes its decoded pixels with it, so one photo is in memory at a time.
-    return [_answer(_latest.job, replace(picture)) for picture in pictures]
-
-
 def _answer(job: Job, picture: Picture) -> _Answer:
+    # A copy takes its decoded pixels with it, so one photo is in memory at a time.
+    picture = replace(picture)
     try:
         return _Answer(job(picture), picture.found)
     except FaceError:

@@ -42,6 +42,9 @@ class CosineScores:
     def search_vectors(self, templates: Array) -> Array:
         return templates
 
+    def factors(self, templates: Array) -> tuple[Array, Array]:
+        return templates, templates
+
 
 class FunctionExtractor(CosineScores):
     """``function`` takes a uint8 RGB crop, and gives a vector or, if it fails, ``None``.

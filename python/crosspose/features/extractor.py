@@ -58,6 +58,9 @@ class Searchable(Protocol):
 
     def search_vectors(self, templates: Array) -> Array: ...
 
+    def factors(self, templates: Array) -> tuple[Array, Array]:
+        """Two tables whose rows' inner products are the scores of these faces with each other."""
+
 
 def digest_of(name: str, revision: int, state: Mapping[str, Any]) -> str:
     """Raise the ``revision`` whenever the same state comes to mean something else."""

@@ -20,6 +20,7 @@ ONE_TRY = 0.2  # seconds in the database's own wait, which is deaf to Ctrl-C
 _QUIET_WAIT = 1  # second
 
 _OF_A_FACE = "face BIGINT NOT NULL REFERENCES faces ON DELETE CASCADE"
+_OF_A_SCANNED_FACE = "face BIGINT NOT NULL REFERENCES scanned_faces ON DELETE CASCADE"
 _CACHED = "recognizer TEXT NOT NULL, checksum BIGINT NOT NULL, data {blob} NOT NULL"
 # See docs/file-formats.md. A table follows those that it refers to.
 TABLES = {
@@ -33,18 +34,21 @@ TABLES = {
     "templates": f"{_OF_A_FACE}, size BIGINT NOT NULL, {_CACHED}, UNIQUE (face, recognizer)",
     "blocks": f"number BIGINT NOT NULL, {_CACHED}, UNIQUE (number, recognizer)",
     "scanned_photos": """id {id}, path {blob} NOT NULL, size BIGINT NOT NULL,
-        modified BIGINT NOT NULL, source {blob}""",
+        modified BIGINT NOT NULL, min_face DOUBLE PRECISION NOT NULL, source {blob} NOT NULL""",
     "scanned_faces": """id {id}, photo BIGINT NOT NULL REFERENCES scanned_photos ON DELETE CASCADE,
-        box TEXT NOT NULL, cluster BIGINT, name TEXT, digest {blob} NOT NULL,
-        landmarks {blob} NOT NULL, crop {blob} NOT NULL""",
-    "scanned_vectors": f"""face BIGINT NOT NULL REFERENCES scanned_faces ON DELETE CASCADE,
-        {_CACHED}, UNIQUE (face, recognizer)""",
+        box TEXT NOT NULL, digest {blob} NOT NULL, landmarks {blob} NOT NULL,
+        crop {blob} NOT NULL""",
+    "scanned_groups": f"{_OF_A_SCANNED_FACE} UNIQUE, cluster BIGINT, name TEXT",
+    "scanned_vectors": f"{_OF_A_SCANNED_FACE}, {_CACHED}, UNIQUE (face, recognizer)",
     "erasures": "mark {blob} PRIMARY KEY, faces BIGINT NOT NULL",
 }
 INDEXES = (
     "CREATE INDEX faces_by_source ON faces (source)",
     "CREATE INDEX faces_by_digest ON faces (digest)",
     "CREATE INDEX template_sizes ON templates (recognizer, size)",
+    "CREATE UNIQUE INDEX scanned_by_path ON scanned_photos (path)",
+    "CREATE INDEX scanned_by_source ON scanned_photos (source)",
+    "CREATE INDEX scanned_by_photo ON scanned_faces (photo)",
 )
 
 

@@ -60,20 +60,24 @@ class SfaceExtractor:
         return list(map(sface_features, heads))
 
     def compare(self, probe: SfaceFeatures, templates: Array) -> Array:
-        scores = _core.inner_products(self._weights(probe), templates)
+        scores = _core.inner_products(self._weights(probe.template), templates)
         scores -= self._gains[-1] * probe.template[VECTOR_LENGTH]
         return scores
 
     def query(self, probe: SfaceFeatures) -> Array:
-        return self._weights(probe) / _SEARCH_SCALES
+        return self._weights(probe.template) / _SEARCH_SCALES
 
     def search_vectors(self, templates: Array) -> Array:
         return templates * _SEARCH_SCALES
 
-    def _weights(self, probe: SfaceFeatures) -> Array:
-        gains = probe.template[VECTOR_LENGTH:] * self._gains[:-1]
-        gains[0] += self._gains[-1]
-        return np.concatenate([probe.vector, -gains])
+    def factors(self, templates: Array) -> tuple[Array, Array]:
+        own = -self._gains[-1] * templates[:, [VECTOR_LENGTH]]
+        return np.hstack([self._weights(templates), own]), np.hstack([templates, np.ones_like(own)])
+
+    def _weights(self, templates: Array) -> Array:
+        gains = templates[..., VECTOR_LENGTH:] * self._gains[:-1]
+        gains[..., 0] += self._gains[-1]
+        return np.concatenate([templates[..., :VECTOR_LENGTH], -gains], axis=-1)
 
 
 def sface_features(head: HeadCrop) -> SfaceFeatures:
