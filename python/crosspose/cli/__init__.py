@@ -11,6 +11,7 @@ from PIL import Image
 import crosspose
 from crosspose._batches import USER_ERRORS
 from crosspose.cli import (
+    archive,
     build_model,
     calibrate,
     demo,
@@ -39,6 +40,10 @@ app.command()(people.rename)
 app.command()(people.remove)
 app.command()(people.copy)
 app.command()(calibrate.calibrate)
+app.command()(archive.scan)
+app.command()(archive.cluster)
+app.command()(archive.label)
+app.command()(archive.search)
 app.command()(models.models)
 app.command()(frontalize.frontalize)
 app.command()(build_model.build_model)

@@ -9,7 +9,15 @@ import typer
 
 from crosspose._files import write_new
 from crosspose.cli.formats import Format, print_json, print_rows
-from crosspose.cli.options import FormatOption, GalleryPath, check_new_gallery, opened, revealed
+from crosspose.cli.options import (
+    FormatOption,
+    GalleryPath,
+    Method,
+    check_new_gallery,
+    chosen_recognizer,
+    opened,
+    revealed,
+)
 from crosspose.cli.terminal import count, say
 from crosspose.gallery import EnrolledFace
 from crosspose.gallery.addresses import without_password
@@ -70,14 +78,36 @@ def remove(
         list[int] | None,
         typer.Option(metavar="ID", help="One face, as `list --faces` shows it. May be repeated."),
     ] = None,
+    cluster: Annotated[
+        int | None, typer.Option(min=0, help="A group of scanned faces, as `cluster` shows it.")
+    ] = None,
+    scan: Annotated[
+        bool,
+        typer.Option(
+            "--scan", help="The whole scan, or that of the folders given in place of names."
+        ),
+    ] = False,
+    method: Method = "default",
 ) -> None:
-    """Erase people, or single faces, from a gallery for good."""
-    if bool(names) == bool(face):
-        raise ValueError("give either names, or --face with an id")
-    if names:
-        say(f"Erased {', '.join(names)} ({count(opened(gallery).remove(*names), 'photo')})")
+    """Erase people with their scanned faces, single faces, or the scan, for good."""
+    from crosspose.archive import Archive
+
+    if sum([bool(names) or scan, bool(face), cluster is not None]) != 1:
+        raise ValueError("give either names, --face with an id, --cluster with one, or --scan")
+    people = opened(gallery)
+    scanned = (archive := Archive(people))._scanned.count()
+    if scan:
+        say(f"Erased the scan of {count(archive.erase(names or None), 'photo')}")
+    elif cluster is not None:
+        say(f"Erased {count(archive.erase_cluster(cluster), 'scanned face')}")
     elif face:
-        say(f"Erased {count(opened(gallery).remove_faces(*face), 'face')}")
+        say(f"Erased {count(people.remove_faces(*face), 'face')}")
+    elif names:
+        # Only scanned faces need a recogniser, to be found.
+        people = opened(gallery, chosen_recognizer(method)) if scanned else people
+        photos = count(people.remove(*names), "photo")
+        others = count(scanned - archive._scanned.count(), "scanned face")
+        say(f"Erased {', '.join(names)} ({photos}{f' and {others}' * bool(scanned)})")
 
 
 def copy(

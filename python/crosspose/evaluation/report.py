@@ -1,10 +1,8 @@
 """One self-contained HTML page of results. Needs the ``report`` extra."""
 
-import base64
 import platform
 from collections.abc import Sequence
 from dataclasses import asdict
-from importlib.resources import files
 from typing import Any
 
 import numpy as np
@@ -14,6 +12,7 @@ from crosspose import runtime
 from crosspose._arrays import Array
 from crosspose._extras import extra
 from crosspose._files import FilePath, replacing
+from crosspose._pages import data_url, rendered
 from crosspose.datasets import Sample
 from crosspose.errors import FaceError
 from crosspose.evaluation import tables
@@ -44,8 +43,6 @@ def write_report(
     The page holds faces if ``pictures``: by default, unless the data set is a restricted one.
     """
     require_extra()
-    import jinja2
-
     from crosspose.evaluation import plots
 
     everything = [*summaries, *([baseline] if baseline and baseline not in summaries else [])]
@@ -61,17 +58,13 @@ def write_report(
     curves = [("", ""), *((by, group) for group in groups if 1 < len(groups) <= _MOST_CURVE_GROUPS)]
     curves = curves[:1] if first.rate("accuracy") else curves
     posed = next((summary for summary in everything if len(summary.yaws) > 1), None)
-    environment = jinja2.Environment(
-        autoescape=True, trim_blocks=True, lstrip_blocks=True, undefined=jinja2.StrictUndefined
-    )
-    environment.filters |= {
-        "svg": lambda content: _address("image/svg+xml", content),
+    filters: dict[str, Any] = {
+        "svg": lambda content: data_url("image/svg+xml", content),
         "thumbnail": lambda sample: _thumbnail(sample, first.protocol),
         "projector": _projector,
         "shade": _shade,
     }
-    template = (files("crosspose.evaluation") / "report.html").read_text("utf-8")
-    page = environment.from_string(template).render(
+    values = dict(  # noqa: C408
         summaries=summaries,
         everything=everything,
         baseline=baseline,
@@ -85,17 +78,14 @@ def write_report(
         pictures=first.protocol.pictures if pictures is None else pictures,
         versions=_versions(),
     )
+    page = rendered("evaluation", "report.html", values, **filters)
     with replacing(path) as file:
-        file.write(page.encode("utf-8", "backslashreplace"))
+        file.write(page)
 
 
 def _versions() -> dict[str, Any]:
     machine = f"{platform.system()} {platform.machine()}, {runtime.instruction_set()}"
     return {**library_versions(), "Python": platform.python_version(), "Machine": machine}
-
-
-def _address(kind: str, content: bytes) -> str:
-    return f"data:{kind};base64,{base64.b64encode(content).decode()}"
 
 
 def _thumbnail(sample: Sample, protocol: Protocol) -> str:
@@ -107,12 +97,12 @@ def _thumbnail(sample: Sample, protocol: Protocol) -> str:
     except FaceError:  # a user's function may have found one
         image = Image.fromarray(picture.photo.pixels)
     image.thumbnail(_THUMBNAIL)
-    return _address("image/jpeg", encode_image(np.asarray(image), "JPEG", quality=85))
+    return data_url("image/jpeg", encode_image(np.asarray(image), "JPEG", quality=85))
 
 
 def _projector(weights: Array) -> str:
     levels = 127.5 + 127.5 * weights / (np.percentile(np.abs(weights), 99.5) or 1)
-    return _address("image/png", encode_image(levels.clip(0, 255).astype(np.uint8), "PNG"))
+    return data_url("image/png", encode_image(levels.clip(0, 255).astype(np.uint8), "PNG"))
 
 
 def _shade(value: float, gain: bool) -> str:

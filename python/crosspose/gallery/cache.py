@@ -22,7 +22,7 @@ def cached(store: Store, key: str, size: int, entries: Sequence[Entry]) -> dict[
     query = f"""SELECT face, checksum, data FROM {_table(size)}
         WHERE face IN ({listed(list(digests))}) AND recognizer || '' = ?"""  # || : no other index
     return {
-        face: data if _is_sound(checksum, digests[face], key, data) and len(data) == size else None
+        face: data if is_sound(checksum, digests[face], key, data) and len(data) == size else None
         for face, checksum, data in (store.rows(query, key) if entries else ())
     }
 
@@ -59,7 +59,7 @@ def keep(db: Connection, templates: Mapping[Entry, Made]) -> None:
 def cached_block(store: Store, key: str, number: int) -> bytes | None:
     query = "SELECT checksum, data FROM blocks WHERE number = ? AND recognizer = ?"
     for stated, data in store.rows(query, number, key):
-        if _is_sound(stated, b"%d" % number, key, data):
+        if is_sound(stated, b"%d" % number, key, data):
             return data
     return None
 
@@ -80,7 +80,7 @@ def checksum(owner: bytes, key: str, data: bytes) -> int:
     return zlib.crc32(data, zlib.crc32(owner + key.encode()))
 
 
-def _is_sound(stated: int, owner: bytes, key: str, data: object) -> bool:
+def is_sound(stated: int, owner: bytes, key: str, data: object) -> bool:
     return isinstance(data, bytes) and stated == checksum(owner, key, data)
 
 

@@ -16,7 +16,9 @@ from crosspose.gallery.addresses import open_database
 from crosspose.gallery.enrolment import NamedPhoto, Options, Prepared
 from crosspose.gallery.names import checked_metadata, checked_name
 from crosspose.gallery.records import EnrolledFace, Enrolment
+from crosspose.gallery.scanned import Scanned
 from crosspose.gallery.search import Search
+from crosspose.gallery.sightings import Sightings
 from crosspose.gallery.store import LAST_ID, Store
 from crosspose.gallery.templates import Progress
 from crosspose.gallery.thresholds import Thresholds
@@ -194,16 +196,20 @@ class Gallery:
         self._store.set_metadata(_checked_id(face_id), checked_metadata(metadata))
 
     def remove(self, *names: str) -> int:
-        """Erase people, and return how many photos they had.
+        """Erase people, with their scanned faces, and return how many enrolled photos they had.
 
         This rewrites a file, so remove many in one call. If a name is not enrolled,
         `NotEnrolledError` is raised and nobody is removed.
         """
-        return self._erase("name", [checked_name(name) for name in names])
+        unique, scanned = list(dict.fromkeys(map(checked_name, names))), Scanned(self._store)
+        faces: set[int] = set()
+        if scanned.count():  # the slow part needs no lock
+            faces = faces.union(*map(self._sightings().to_erase, unique))
+        return self._store.erase("name", unique, lambda: scanned.erase(sorted(faces)))
 
     def remove_faces(self, *face_ids: int) -> int:
-        """`remove` for single faces. A person goes with their last one."""
-        return self._erase("id", [_checked_id(face_id) for face_id in face_ids])
+        """`remove` for single enrolled faces. A person goes with their last one."""
+        return self._store.erase("id", list(dict.fromkeys(map(_checked_id, face_ids))))
 
     def copy_to(self, path: FilePath) -> int:
         """Copy it whole to a new gallery, and return the number of faces."""
@@ -246,8 +252,9 @@ class Gallery:
     def _commit(self, faces: Sequence[Prepared], force: bool) -> list[Enrolment]:
         return enrolment.commit(self._search, self._thresholds, faces, force)
 
-    def _erase(self, column: str, values: Sequence[str | int]) -> int:
-        return self._store.erase(column, list(dict.fromkeys(values)))
+    def _sightings(self) -> Sightings:
+        threshold = self.recognizer._required(self.threshold)
+        return Sightings(self._search.templates, threshold, self._progress)
 
 
 def _checked_id(face_id: object) -> int:

@@ -31,6 +31,29 @@ class EnrolledFace:
         }
 
 
+@dataclass(frozen=True, slots=True)
+class ScannedFace:
+    """A face at ``box`` in the photo at ``path``.
+
+    ``cluster`` is ``None`` for a face in no group, and ``name`` for someone who is not enrolled.
+    Only a search gives a ``score``: the best with the faces that were sought.
+    """
+
+    id: int
+    path: str
+    box: Box
+    cluster: int | None
+    name: str | None
+    score: float | None = None
+
+    def to_dict(self) -> dict[str, Any]:
+        """The JSON record of ``crosspose cluster`` or, with a score, of ``crosspose search``."""
+        place = {"path": self.path, "box": list(self.box)}
+        if self.score is None:
+            return place | {"cluster": self.cluster, "name": self.name}
+        return place | {"score": round(self.score, 4)}
+
+
 @dataclass(frozen=True)
 class Enrolment:
     """The outcome for one photo, from ``path`` if it has one.

@@ -4,8 +4,9 @@ import hashlib
 import json
 import threading
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
+from functools import partial
 from typing import Any, NamedTuple, TypeVar
 
 from crosspose.errors import ConflictError, GalleryError, NotEnrolledError
@@ -84,6 +85,10 @@ class Store:
         with self.transaction() as db:
             return db.execute(query, parameters).fetchall()
 
+    def changed(self, statement: str, *parameters: object) -> int:
+        with self.transaction(write=True) as db:
+            return db.execute(statement, parameters).rowcount
+
     def add(
         self, name: str, crop: bytes, landmarks: bytes, origin: Origin, metadata: str | None
     ) -> Entry:
@@ -96,18 +101,38 @@ class Store:
             )
             return Entry(self.rows("SELECT max(id) FROM faces")[0][0], name, origin.digest)
 
-    def erase(self, column: str, values: Sequence[str | int]) -> int:
+    def erase(
+        self, column: str, values: Sequence[str | int], also: Callable[[], object] = lambda: None
+    ) -> int:
         """The faces with these names or ids or, if one is unknown, none. Returns their number.
 
-        Until the scrub is through, each value counts as known, so that the call can be repeated.
+        ``also`` erases more, in the same transaction.
         """
         total = 0
-        with self.transaction(write=True) as db:
+        with self.erasing() as note:
             for value in values:
-                count = db.execute(f"DELETE FROM faces WHERE {column} = ?", [value]).rowcount
-                if not (count := note_erasure(db, f"{column} {value}", count)):
+                count = self.changed(f"DELETE FROM faces WHERE {column} = ?", value)
+                if not (count := note(f"{column} {value}", count)):
                     raise self.unknown(value)
                 total += count
+            also()
+            self.drop_stale_names()
+        return total
+
+    def drop_stale_names(self) -> None:
+        self.changed(
+            """UPDATE scanned_groups SET name = NULL WHERE name IS NOT NULL
+            AND NOT EXISTS (SELECT 1 FROM faces WHERE name = scanned_groups.name)"""
+        )
+
+    @contextmanager
+    def erasing(self) -> Iterator[Callable[[str, int], int]]:
+        """A transaction that a scrub follows, with `note_erasure` for it.
+
+        Until the scrub is through, what was noted counts again, so that the call can be repeated.
+        """
+        with self.transaction(write=True) as db:
+            yield partial(note_erasure, db)
         try:
             self.finish_erasures()
         except GalleryError as error:
@@ -115,7 +140,6 @@ class Store:
                 f"the faces are removed, but their traces are not yet erased: {error}. "
                 "Run the same removal again"
             ) from error
-        return total
 
     def finish_erasures(self) -> None:
         if marks := self.rows("SELECT mark FROM erasures"):
@@ -137,6 +161,7 @@ class Store:
                         f"{new!r} is enrolled too: merge the two if they are one person"
                     )
                 self._drop_copies(db, old, new)
+            db.execute("UPDATE scanned_groups SET name = ? WHERE name = ?", (new, old))
             return db.execute("UPDATE faces SET name = ? WHERE name = ?", (new, old)).rowcount
 
     def set_metadata(self, face: int, metadata: str | None) -> None:

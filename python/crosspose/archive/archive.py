@@ -1,0 +1,161 @@
+"""Scans folders of photos, groups their faces into people, names the groups, and searches them."""
+
+import os
+from collections.abc import Iterable, Iterator
+from itertools import islice
+from typing import Any
+
+from numpy.typing import ArrayLike
+
+from crosspose._arrays import Array, whole_number
+from crosspose._files import FilePath
+from crosspose.archive.scanning import Report, Scan, Scanner, full_path, within
+from crosspose.errors import FaceError, NotEnrolledError
+from crosspose.faces.face import Face
+from crosspose.faces.head_crop import HeadCrop
+from crosspose.faces.quality import rejection_reason
+from crosspose.gallery import Gallery, ScannedFace
+from crosspose.gallery.names import checked_name
+from crosspose.gallery.scanned import Scanned
+from crosspose.gallery.store import LAST_ID
+from crosspose.gallery.templates import Progress
+from crosspose.imaging.reading import ImageSource
+from crosspose.landmarks.finder import checked_min_face
+
+_ENROLLED = 5  # of a group's faces
+
+
+class Archive:
+    """The faces that a ``gallery`` has scanned. They take no part in its `identify`.
+
+    The gallery's recogniser and threshold judge them.
+    """
+
+    def __init__(self, gallery: Gallery) -> None:
+        if not isinstance(gallery, Gallery):
+            raise ValueError(f"gallery must be a Gallery, not a {type(gallery).__name__}")
+        self.gallery, self._scanned = gallery, Scanned(gallery._store)
+
+    def __repr__(self) -> str:
+        return f"Archive({self.gallery!r})"
+
+    def scan(
+        self,
+        sources: FilePath | Iterable[FilePath],
+        *,
+        min_face: float | None = None,
+        scheduler: str | None = None,
+        progress: Progress | None = None,
+        report: Report | None = None,
+    ) -> Scan:
+        """Remember each face in these photos and folders, and forget those that have left them.
+
+        It saves as it goes and skips what has not changed, so it resumes. It runs on all threads,
+        or on the Dask ``scheduler`` at that address. It calls ``progress(done, total)``, and
+        ``report(path, error)`` for each file that cannot be read.
+        """
+        templates, min_face = self.gallery._search.templates, checked_min_face(min_face)
+        return Scanner(templates, min_face, scheduler, progress, report).run(_paths(sources))
+
+    def faces(self, cluster: int | None = None) -> list[ScannedFace]:
+        """All scanned faces or one cluster's, oldest first, as `cluster` and `label` left them."""
+        return self._scanned.faces(None if cluster is None else self._members(cluster))
+
+    def crop(self, face_id: int) -> Array:
+        """All that is kept of a scanned face: its head, as uint8 RGB pixels."""
+        for stored in self._scanned.crops([whole_number(face_id, "a face's id", 0, LAST_ID)]):
+            return HeadCrop.decode(stored.crop, stored.landmarks).pixels
+        raise NotEnrolledError(f"no scanned face has the id {face_id}")
+
+    def cluster(self) -> list[ScannedFace]:
+        """Group all scanned faces into people, name those who are enrolled, and return `faces`."""
+        self._scanned.set_groups(self.gallery._sightings().grouped())
+        return self.faces()
+
+    def label(self, cluster: int, name: str, *, force: bool = False) -> int:
+        """Enrol a cluster's best few faces under that name, and return how many were new.
+
+        `Gallery.enroll`'s checks hold, unless you ``force`` it.
+        """
+        name, members = checked_name(name), self._members(cluster)
+        typical = self.gallery._sightings().most_typical(members)
+        faces = (
+            Face(HeadCrop.decode(crop, landmarks), box, source=source, _neighbors=())
+            for face in typical
+            for _, box, source, crop, landmarks in self._scanned.crops([face])
+        )
+        sound = _one_to_a_source(face for face in faces if not face.flaw)
+        if not (chosen := [(name, face) for face in islice(sound, _ENROLLED)]):
+            raise FaceError(f"every face of cluster {cluster} is too small or blurred to enrol")
+        results = self.gallery.enroll_many(chosen, force=force)
+        if all(result.error for result in results):
+            raise results[0].error  # type: ignore[misc]
+        self._scanned.name_group(cluster, name)
+        return sum(result.added for result in results)
+
+    def search(self, name: str) -> list[ScannedFace]:
+        """An enrolled person's scanned faces, each with its ``score``, best first."""
+        if (name := checked_name(name)) not in self.gallery:
+            raise self.gallery._store.unknown(name)
+        return self.gallery._sightings().of_person(name)
+
+    def search_photo(
+        self,
+        image: ImageSource | Face,
+        landmarks: ArrayLike | None = None,
+        *,
+        face: int | None = None,
+    ) -> list[ScannedFace]:
+        """`search` for whoever a photo shows. ``face`` chooses one of several: 0 is the largest."""
+        recognizer = self.gallery.recognizer
+        head, method = recognizer.face(image, landmarks, face).head, recognizer._method
+        if reason := rejection_reason(head):
+            raise FaceError(reason)
+        return self.gallery._sightings().like(method.extractor.extract([head])[0])
+
+    def erase_cluster(self, cluster: int) -> int:
+        """Erase a group's scanned faces for good, and return their number."""
+        cluster = whole_number(cluster, "cluster", 0, LAST_ID)
+        with self.gallery._store.erasing() as note:
+            count = note(
+                f"cluster {cluster}", self._scanned.erase(self._scanned.members("cluster", cluster))
+            )
+            if not count:
+                raise _no_cluster(cluster)
+        return count
+
+    def erase(self, sources: FilePath | Iterable[FilePath] | None = None) -> int:
+        """Erase the whole scan for good, or that of some photos and folders. Enrolled people stay.
+
+        Returns the number of photos.
+        """
+        with self.gallery._store.erasing() as note:
+            paths = set(self._scanned.photos())
+            paths = paths if sources is None else within(paths, map(full_path, _paths(sources)))
+            self._scanned.forget(paths)
+            return note("scan", len(paths))
+
+    def _members(self, cluster: int) -> list[int]:
+        if faces := self._scanned.members("cluster", whole_number(cluster, "cluster", 0, LAST_ID)):
+            return faces
+        raise _no_cluster(cluster)
+
+
+def _no_cluster(cluster: int) -> NotEnrolledError:
+    return NotEnrolledError(f"there is no cluster {cluster}: take one from the latest `cluster`")
+
+
+def _one_to_a_source(faces: Iterable[Face]) -> Iterator[Face]:
+    seen = set()
+    for face in faces:
+        if face.source not in seen:
+            seen.add(face.source)
+            yield face
+
+
+def _paths(sources: FilePath | Iterable[FilePath]) -> list[FilePath]:
+    is_one = isinstance(sources, str | os.PathLike) or not isinstance(sources, Iterable)
+    paths: list[Any] = [sources] if is_one else list(sources)  # type: ignore[arg-type]
+    if not all(isinstance(path, str | os.PathLike) for path in paths):
+        raise ValueError("sources must be the paths of photos or folders")
+    return paths

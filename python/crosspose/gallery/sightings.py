@@ -1,0 +1,203 @@
+"""Which scanned faces show one person: all of them in groups, or those of someone who is sought."""
+
+import math
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from itertools import islice
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+
+from crosspose._arrays import Array
+from crosspose._batches import threaded_map
+from crosspose.errors import FaceError, ModelError
+from crosspose.faces.head_crop import HeadCrop
+from crosspose.faces.quality import rejection_reason
+from crosspose.features.extractor import Features
+from crosspose.gallery.records import ScannedFace
+from crosspose.gallery.scanned import Scanned, Stored
+from crosspose.gallery.store import Entry
+from crosspose.gallery.templates import Progress, Templates
+from crosspose.recognizer.methods import Method
+from crosspose.scoring.linkage import Linkage, linked
+
+Result = TypeVar("Result")
+
+MOST_WITHOUT_VECTORS = 5000  # faces, all of whose pairs are compared
+# How far under a name's threshold two lone faces join, and `Linkage`'s share and most spread.
+# Chosen on CFP and LFW. Other methods take the threshold as it is.
+_LEEWAYS = {"sface": (0.6, 0.2, 5)}
+_NEARBY = 1  # deviations: under it, a face plays no part in a search
+_SAVE_EVERY = 256  # vectors
+
+
+class Sighting(NamedTuple):
+    face: int
+    score: float
+
+
+def usable_features(method: Method, crop: bytes, landmarks: bytes) -> Features | None:
+    """Of a stored crop, unless the method may not name it."""
+    head = HeadCrop.decode(crop, landmarks)
+    try:
+        return None if rejection_reason(head, method.gate) else method.extractor.extract([head])[0]
+    except FaceError:
+        return None
+
+
+def cached_form(features: Features | None) -> bytes:
+    return b"" if features is None else features.template.tobytes()
+
+
+class Sightings:
+    """Of the scanned faces as they are now. ``threshold`` is the gallery's, for a name."""
+
+    def __init__(self, templates: Templates, threshold: float, progress: Progress | None) -> None:
+        self._templates, self._method, self._progress = templates, templates.method, progress
+        self._scanned = Scanned(templates.store)
+        index = self._scanned.index()
+        self._photos = {face: photo for face, photo, _ in index}
+        self._digests = {face: digest for face, _, digest in index}
+        rule, count = self._method.rule, max(len(index), 1)
+        leeway, *spread = _LEEWAYS.get(self._method.name, (0,))
+        # Each face is a stranger to a gallery of all the others.
+        allowance = rule.normalization.expected_allowance(count, 1) if rule.normalization else 0
+        self._linkage = Linkage(threshold + allowance - leeway, *spread)
+
+    def grouped(self) -> list[tuple[int, int | None, str | None]]:
+        """Each face that has a cluster or a name, with those. A cluster is its lowest face's id."""
+        if not self._templates.searchable and len(self._photos) > MOST_WITHOUT_VECTORS:
+            raise ModelError(
+                f"{self._method.name} can group up to {MOST_WITHOUT_VECTORS:,} faces, not "
+                f"{len(self._photos):,}: use the method 'sface'"
+            )
+        entries, known = self._templates.of(self._templates.store.entries(), self._progress)
+        faces, labels = self._linked(list(self._photos), known, _people(entries))
+        own = labels[: len(faces)].tolist()
+        names = dict(zip(labels[len(faces) :].tolist(), (e.name for e in entries), strict=True))
+        sizes = Counter(own)
+        return [
+            (face, faces[label] if sizes[label] > 1 else None, names.get(label))
+            for face, label in zip(faces, own, strict=True)
+            if sizes[label] > 1 or label in names
+        ]
+
+    def of_person(self, name: str) -> list[ScannedFace]:
+        """Those that `grouped` would give the name, but for chance. The best comes first."""
+        entries, known = self._templates.of(self._templates.store.entries(), self._progress)
+        own = np.array([entry.name == name for entry in entries], bool)
+        order = np.argsort(~own, kind="stable")
+        return self._described(self._around(known[order], _people(entries)[order], own.sum()))
+
+    def like(self, features: Features) -> list[ScannedFace]:
+        """The same for a face that need not be enrolled."""
+        return self._described(self._around(features.template[None], np.zeros(1, int), 1))
+
+    def to_erase(self, name: str) -> set[int]:
+        """All that are shown as that person, and any further face of theirs in the same photo."""
+        entries, known = self._templates.of(self._templates.store.entries_of(name))
+        found = self._around(known, _people(entries), len(entries), one_to_a_photo=False)
+        others = {f.id for f in self._scanned.faces([s.face for s in found]) if f.name}
+        faces = {face for face, _ in found} - others
+        return faces.union(self._scanned.members("name", name))
+
+    def most_typical(self, faces: Sequence[int]) -> list[int]:
+        """The usable ones, by their mean score with all."""
+        faces, queries, vectors = self._factors(faces, self._templates.stacked([]))
+        means = queries @ vectors.sum(axis=0)
+        return [faces[row] for row in np.argsort(-means, kind="stable")]
+
+    def _around(
+        self, known: Array, people: Array, sought: int, one_to_a_photo: bool = True
+    ) -> list[Sighting]:
+        """The faces that join the first so many ``known`` templates. The others compete."""
+        if not sought:
+            return []
+        scores = self._best_scores(known[:sought])
+        floor = _NEARBY if self._method.rule.normalization else -math.inf
+        near = sorted((f for f in scores if scores[f] > floor), key=lambda f: (-scores[f], f))
+        near = near if self._templates.searchable else near[:MOST_WITHOUT_VECTORS]
+        faces, labels = self._linked(near, known, people, one_to_a_photo)
+        joined = {faces[row] for row in np.flatnonzero(labels[: len(faces)] == labels[len(faces)])}
+        return [Sighting(face, scores[face]) for face in near if face in joined]
+
+    def _described(self, found: Sequence[Sighting]) -> list[ScannedFace]:
+        faces = {face.id: face for face in self._scanned.faces([face for face, _ in found])}
+        return [replace(faces[face], score=score) for face, score in found if face in faces]
+
+    def _linked(
+        self, faces: Sequence[int], known: Array, people: Array, one_to_a_photo: bool = True
+    ) -> tuple[list[int], Array]:
+        """The usable faces, and the groups of those and then of the ``known`` templates."""
+        faces, queries, vectors = self._factors(faces, known)
+        photos = [self._photos[face] if one_to_a_photo else -1 for face in faces]
+        all_photos = np.array(photos + [-1] * len(known), int)
+        all_people = np.concatenate([np.full(len(faces), -1), people])
+        return faces, linked(queries, vectors, self._linkage, all_photos, all_people)
+
+    def _factors(self, faces: Sequence[int], known: Array) -> tuple[list[int], Array, Array]:
+        """The usable faces in order, and `linked`'s two tables for those and the ``known``."""
+        faces, templates = self._table(faces)
+        templates = np.concatenate([templates, known])
+        if self._templates.searchable:
+            return faces, *self._standard_factors(templates)
+        scores = np.zeros((len(templates),) * 2, np.float32)
+        rows = {face: row for row, face in enumerate(faces)}
+        for face, own in self._scores(faces, templates):
+            scores[rows[face]] = own
+        scores[len(faces) :] = scores[:, len(faces) :].T
+        return faces, (scores + scores.T) / 2, np.eye(len(scores), dtype=np.float32)
+
+    def _best_scores(self, known: Array) -> dict[int, float]:
+        """Each usable face's best standard score with these templates."""
+        if not self._templates.searchable:
+            return {face: float(s.max()) for face, s in self._scores(list(self._photos), known)}
+        faces, templates = self._table(list(self._photos))
+        queries, best = self._standard_factors(templates)[0], np.full(len(faces), -np.inf)
+        for vector in self._standard_factors(known)[1]:
+            np.maximum(best, queries @ vector, out=best)
+        return dict(zip(faces, best.tolist(), strict=True))
+
+    def _standard_factors(self, templates: Array) -> tuple[Array, Array]:
+        assert self._templates.searchable
+        queries, vectors = self._templates.searchable.factors(templates)
+        (mean, deviation), ones = self._method.rule.moments, np.ones((len(vectors), 1), np.float32)
+        return np.hstack([queries, -mean * ones]) / np.float32(deviation), np.hstack(
+            [vectors, ones]
+        )
+
+    def _scores(self, faces: Sequence[int], templates: Array) -> Iterator[tuple[int, Array]]:
+        def scores(features: Features | None) -> Array | None:
+            raw = None if features is None else self._method.extractor.compare(features, templates)
+            return None if raw is None else self._method.rule.standard(raw)
+
+        return ((face, own) for face, own in self._from_crops(faces, scores) if own is not None)
+
+    def _table(self, faces: Sequence[int]) -> tuple[list[int], Array]:
+        """The usable faces in order, and their templates. Only vectors are cached."""
+        key, cached = self._method.extractor.key, bool(self._templates.searchable)
+        rows = self._scanned.vectors(key, {f: self._digests[f] for f in faces}) if cached else {}
+        made = self._from_crops([face for face in faces if face not in rows], cached_form)
+        while part := dict(islice(made, _SAVE_EVERY)):
+            rows |= part
+            if cached:
+                self._scanned.offer_vectors(key, part, self._digests)
+        faces = sorted(filter(rows.get, rows))
+        return faces, self._templates.stacked([rows[face] for face in faces])
+
+    def _from_crops(
+        self, faces: Sequence[int], finish: Callable[[Features | None], Result]
+    ) -> Iterator[tuple[int, Result]]:
+        def make(stored: Stored) -> tuple[int, Result]:
+            return stored.id, finish(usable_features(self._method, stored.crop, stored.landmarks))
+
+        for done, pair in enumerate(threaded_map(make, self._scanned.crops(faces)), 1):
+            yield pair
+            if self._progress:
+                self._progress(done, len(faces))
+
+
+def _people(entries: Sequence[Entry]) -> Array:
+    numbers: dict[str, int] = {}
+    return np.array([numbers.setdefault(entry.name, len(numbers)) for entry in entries], int)

@@ -1,0 +1,132 @@
+"""Groups faces into people, by average linkage on a nearest-neighbour graph."""
+
+import heapq
+from typing import NamedTuple
+
+import numpy as np
+
+from crosspose import _core
+from crosspose._arrays import Array
+
+_NEIGHBORS = 12
+_BLOCK = 512, 4096  # rows and columns of scores that are held at once
+
+
+class Linkage(NamedTuple):
+    """Two groups join if their mean score, and a ``share`` of each one's spread, reach the ``bar``.
+
+    A group's spread is how far its faces' scores with each other fall under those with themselves,
+    up to ``most_spread``. Varied photos of a stranger average out where one photo, or a burst of
+    like ones, may match by chance.
+    """
+
+    bar: float
+    share: float = 0
+    most_spread: float = 0
+
+
+def linked(queries: Array, vectors: Array, linkage: Linkage, photos: Array, people: Array) -> Array:
+    """Each face's group, as the lowest row in it. Faces i and j score ``queries[i] @ vectors[j]``.
+
+    Faces with one number in ``photos`` stay apart. Those with one in ``people`` are together, and
+    apart from other people. A negative number is no photo, or nobody.
+    """
+    groups = _Groups(queries, vectors, linkage, photos, people)
+    changed = np.flatnonzero(people < 0)
+    # A burst fills its faces' neighbour lists, so new groups look for neighbours again.
+    while len(changed := groups.merge_along(groups.neighbors_of(changed))):
+        pass
+    return groups.labels()
+
+
+class _Groups:
+    """Each group lives in its lowest row, with the means of its faces' rows."""
+
+    def __init__(
+        self, queries: Array, vectors: Array, linkage: Linkage, photos: Array, people: Array
+    ) -> None:
+        self._linkage, count = linkage, len(queries)
+        self._queries, self._vectors = (np.array(each, np.float32) for each in (queries, vectors))
+        self._own = np.einsum("ij,ij->i", self._queries, self._vectors)
+        self._bonus, self._sizes = np.zeros(count, np.float32), [1] * count
+        self._parents, self._people = list(range(count)), people.tolist()
+        self._photos = [{photo} if photo >= 0 else set() for photo in photos.tolist()]
+        first: dict[int, int] = {}
+        for row in np.flatnonzero(people >= 0).tolist():
+            if (root := first.setdefault(self._people[row], row)) != row:
+                self._join(root, row)
+
+    def roots(self) -> Array:
+        return np.flatnonzero(np.equal(self._parents, np.arange(len(self._parents))))
+
+    def labels(self) -> Array:
+        return np.array(list(map(self._root, range(len(self._parents)))), np.intp)
+
+    def neighbors_of(self, rows: Array) -> list[tuple[float, int, int]]:
+        """Each one's best links that reach the bar, as (minus the link, a row, a higher one)."""
+        roots, (height, width) = self.roots(), _BLOCK
+        left = np.column_stack([self._queries[rows], np.ones(len(rows), np.float32)])
+        right = -np.column_stack([self._vectors[roots], self._bonus[roots]])
+        found = np.zeros((len(rows), min(_NEIGHBORS + 1, len(roots))), np.intp)
+        # From the bar, so that next to no score has to be sorted in.
+        limits = self._bonus[rows, None] - np.float32(self._linkage.bar)
+        distances = limits.repeat(found.shape[1], axis=1)
+        for top in range(0, len(rows), height):
+            own = slice(top, top + height)
+            for first in range(0, len(roots), width):
+                block = left[own] @ right[first : first + width].T
+                _core.keep_nearest(block, first, found[own], distances[own])
+        row, place = np.nonzero(distances < limits)
+        pairs = np.sort([rows[row], roots[found[row, place]]], axis=0)
+        _, once = np.unique(pairs[0] * len(self._parents) + pairs[1], return_index=True)
+        links = distances[row, place] - self._bonus[rows[row]]
+        return list(zip(links[once].tolist(), *pairs[:, once].tolist(), strict=True))
+
+    def merge_along(self, edges: list[tuple[float, int, int]]) -> Array:
+        """The best link first. Returns the groups that have grown."""
+        heap = [(*edge, self._sizes[edge[1]] + self._sizes[edge[2]]) for edge in edges]
+        heapq.heapify(heap)
+        grown, refused = set(), set()
+        while heap:
+            _, first, second, size = heapq.heappop(heap)
+            first, second = sorted((self._root(first), self._root(second)))
+            state = first, second, self._sizes[first] + self._sizes[second]
+            if first == second or state in refused:
+                continue
+            if state[2] == size and self._may_join(first, second):
+                self._join(first, second)
+                grown.add(first)
+                continue
+            refused.add(state)
+            if state[2] != size and (link := self._link(first, second)) >= self._linkage.bar:
+                refused.remove(state)
+                heapq.heappush(heap, (-link, *state))
+        return np.array(sorted(set(map(self._root, grown))), np.intp)
+
+    def _link(self, first: int, second: int) -> float:
+        mean = self._queries[first] @ self._vectors[second]
+        return float(mean + self._bonus[first] + self._bonus[second])
+
+    def _may_join(self, first: int, second: int) -> bool:
+        both_known = min(self._people[first], self._people[second]) >= 0
+        return not both_known and self._photos[first].isdisjoint(self._photos[second])
+
+    def _join(self, first: int, second: int) -> None:
+        self._sizes[first] += self._sizes[second]
+        weight = self._sizes[second] / self._sizes[first]
+        for means in self._queries, self._vectors, self._own:
+            means[first] += weight * (means[second] - means[first])
+        spread = float(self._own[first] - self._queries[first] @ self._vectors[first])
+        self._bonus[first] = self._linkage.share * min(max(spread, 0), self._linkage.most_spread)
+        fewer, more = sorted((self._photos[first], self._photos[second]), key=len)
+        more |= fewer
+        self._photos[first], self._photos[second] = more, fewer
+        self._people[first] = max(self._people[first], self._people[second])
+        self._parents[second] = first
+
+    def _root(self, row: int) -> int:
+        parents = self._parents
+        while parents[row] != row:
+            parents[row] = parents[parents[row]]
+            row = parents[row]
+        return row
