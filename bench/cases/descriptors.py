@@ -7,11 +7,12 @@ from numpy.lib.stride_tricks import sliding_window_view
 from scipy.signal import convolve2d
 
 from cases.faces import faces
-from crosspose.descriptors import lbp_codes, lbp_histograms, lpq_histograms
+from crosspose.descriptors import lbp_codes, lbp_histograms, lbp_variance, lpq_histograms
 from harness import Case, Rival, Row
 
 GRID, RADIUS, WINDOW = 7, 2, 7
 FREQUENCIES = (1, 0), (0, 1), (1, 1), (-1, 1)
+MAPPINGS = {"default": "none", "ror": "rotation", "uniform": "rotation_uniform"}
 
 
 def block_edges(length):
@@ -108,6 +109,36 @@ def lbp_case(rows, cols):
     )
 
 
+def circle_case(points, radius, method):
+    from skimage.feature import local_binary_pattern
+
+    (image,) = faces(1, 142, 120)
+    reach = int(np.ceil(radius))
+    padded = np.pad(image, reach)  # so that both code every pixel
+    theirs = partial(local_binary_pattern, image, points, radius, method)
+    if method == "var":
+        ours = partial(lbp_variance, padded, radius, points=points)
+        return Case(ours, Rival("scikit-image", theirs, variance_gap, 1e-4))
+    ours = partial(lbp_codes, padded, radius, points=points, mapping=MAPPINGS[method])
+    # Ties, which its rounding decides, are common in an 8-bit face.
+    return Case(ours, Rival("scikit-image", theirs, lambda a, b: np.mean(a != b), 0.03))
+
+
+def variance_gap(ours, theirs):
+    return np.abs(ours - np.nan_to_num(theirs)).max() / ours.max()
+
+
+def circle_rows(*settings):
+    return [
+        Row(
+            f"LBP {method}, {points} points, radius {radius}",
+            partial(circle_case, points, radius, method),
+            30,
+        )
+        for points, radius, method in settings
+    ]
+
+
 def lpq_filters():
     """The eight real kernels, and the matrix that decorrelates their responses."""
     v, u = np.indices((WINDOW, WINDOW)).reshape(2, -1) - WINDOW // 2
@@ -149,12 +180,19 @@ def lpq_case(rows, cols):
 ROWS = [
     Row("LBP histograms, 142 x 120", partial(lbp_case, 142, 120), 80),
     Row("LPQ histograms, 142 x 120", partial(lpq_case, 142, 120), 80),
+    *circle_rows((24, 3, "uniform")),
 ]
 SIZES = [
     Row(f"{name} histograms, {rows} x {cols}", partial(case, rows, cols))
     for name, case in (("LBP", lbp_case), ("LPQ", lpq_case))
     for rows, cols in ((45, 37), (131, 173), (451, 383))
-]
+] + circle_rows(
+    *(
+        (*circle, method)
+        for circle in ((4, 1), (8, 1), (8, 1.5), (16, 2), (24, 3))
+        for method in (*MAPPINGS, "var")
+    )
+)
 BATCHES = [
     Row("LBP histograms, 1,000 faces", lambda: Case(partial(lbp_histograms, faces(1000)))),
     Row("LPQ histograms, 1,000 faces", lambda: Case(partial(lpq_histograms, faces(1000)))),

@@ -9,11 +9,24 @@ namespace {
 using Byte = std::uint8_t;
 
 template <class T>
-Array<Byte> codes(const Coder& coder, const Array<T>& images) {
+py::array codes(const Coder& coder, const Array<T>& images) {
   const auto stack = as_stack(images);
   const Size size = code_size({stack.rows, stack.cols}, coder);
-  return filled<Byte>({stack.count, size.rows, size.cols},
-                      [&](Byte* out) { encode(stack, coder, out); });
+  const auto of_type = [&](auto code) -> py::array {
+    return filled<decltype(code)>({stack.count, size.rows, size.cols},
+                                  [&](auto* out) { encode(stack, coder, out); });
+  };
+  if (coder.bins <= 1 << 8) return of_type(Byte());
+  return coder.bins <= 1 << 16 ? of_type(std::uint16_t()) : of_type(std::uint32_t());
+}
+
+template <class T>
+Array<double> variances(const Array<T>& images, double radius, int points) {
+  const auto stack = as_stack(images);
+  const Circle circle = circle_of(radius, points);
+  const Size size = code_size({stack.rows, stack.cols}, circle.reach);
+  return filled<double>({stack.count, size.rows, size.cols},
+                        [&](double* out) { local_variances(stack, circle, out); });
 }
 
 template <class T>
@@ -45,7 +58,16 @@ void bind_texture(py::module_& module) {
       .def("histograms", &histograms<Byte>)
       .def("histograms", &histograms<float>)
       .def("histograms", &histograms<double>);
-  module.def("lbp", &lbp);
+  py::enum_<Mapping>(module, "Mapping")
+      .value("none", Mapping::none)
+      .value("uniform", Mapping::uniform)
+      .value("rotation", Mapping::rotation)
+      .value("rotation_uniform", Mapping::rotation_uniform)
+      .value("rotation_class", Mapping::rotation_class);
+  module.def("lbp", py::overload_cast<double, Mapping, int>(&lbp));
+  module.def("local_variances", &variances<Byte>);
+  module.def("local_variances", &variances<float>);
+  module.def("local_variances", &variances<double>);
   module.def("lpq", &lpq, ReleaseGil());
 
   py::enum_<Border>(module, "Border")

@@ -13,8 +13,18 @@ T = TypeVar("T")
 _LARGEST = 1e30  # leaves room for sums in float32, and for products of several in float64
 
 
+def refuse_masked(values: object, name: str) -> None:
+    """NumPy's conversions drop a mask, and so would use the values under it."""
+    for part in values if isinstance(values, list | tuple) else (values,):
+        # Only a subclass can have a mask, and numpy.ma is slow to import.
+        if type(part) is not np.ndarray and isinstance(part, np.ndarray) and np.ma.is_masked(part):
+            raise ValueError(f"{name} must not hold masked values: fill them or leave them out")
+
+
 def numeric(values: ArrayLike, name: str, axes: tuple[int, ...]) -> Array:
     """``values`` as an array of real numbers with one of the given numbers of axes."""
+    if type(values) is not np.ndarray:
+        refuse_masked(values, name)
     try:
         array = np.asarray(values)
         if array.dtype.kind == "O":
@@ -88,7 +98,11 @@ def whole_pair(value: Any, name: str, low: int, high: int = 2**31 - 1) -> tuple[
 
 
 def real_number(value: object, name: str, *, positive: bool = False) -> float:
-    if not isinstance(value, Real) or not math.isfinite(value) or (positive and value <= 0):
+    if (
+        not isinstance(value, (float, int, Real))
+        or not math.isfinite(value)
+        or (positive and value <= 0)
+    ):
         kind = "positive" if positive else "finite"
         raise ValueError(f"{name} must be a {kind} number, not {value!r}")
     return float(value)

@@ -9,16 +9,16 @@
 namespace crosspose {
 namespace {
 
-// Responses that are zero on paper come out as rounding noise. These bounds, relative to the
-// image's range, lie between that noise and the smallest real response of an 8-bit image.
-constexpr double kLbpTie = 1e-12;
-constexpr double kLpqTie = 3.9e-10;
+// The integer in each lane of a comparison of values.
+template <class Value>
+using Lane = std::conditional_t<sizeof(Value) == 8, std::int64_t, typename Strip<Value>::Code>;
 
 // diagonal(level, near, sides, far) says whether the point between four pixels is at least `level`.
 // It gets the nearest of them, the sum of the next two, and the farthest.
 template <class Value, class Diagonal>
 void lbp_strip(const Strip<Value> strip, int radius, int near, Diagonal diagonal) {
-  using Code = typename Strip<Value>::Code;
+  using Code = Lane<Value>;
+  using Codes = Vector<typename Strip<Value>::Code, kLanes<Value>>;
   const Index down = strip.stride;
   for (Index y = 0; y < strip.rows; ++y) {
     const Value* row = strip.values + (y + radius) * down + radius;
@@ -31,8 +31,9 @@ void lbp_strip(const Strip<Value> strip, int radius, int near, Diagonal diagonal
         return (~(level > at(radius * axis_x, radius * axis_y)) & bit) |
                (diagonal(level, at(u, v), sides, at(u + dx, v + dy)) & Code(2 * bit));
       };
-      store(strip.codes + y * down + x, quarter(1, 0, 1, -1, 1) | quarter(0, -1, -1, -1, 4) |
-                                            quarter(-1, 0, -1, 1, 16) | quarter(0, 1, 1, 1, 64));
+      const auto codes = quarter(1, 0, 1, -1, 1) | quarter(0, -1, -1, -1, 4) |
+                         quarter(-1, 0, -1, 1, 16) | quarter(0, 1, 1, 1, 64);
+      store(strip.codes + y * down + x, __builtin_convertvector(codes, Codes));
     }
   }
 }
@@ -66,13 +67,14 @@ template <class Real, int Radius>
 class LpqColumn {
  public:
   using Reals = Vector<Real>;
-  using Code = typename Strip<Real>::Code;
+  using Code = Lane<Real>;
 
   explicit LpqColumn(const LpqFilters& filters) : radius_(filters.radius) {
     for (int k = 1; k <= radius(); ++k) {
       cosines_[k] = filters.cosines[k], sines_[k] = filters.sines[k];
     }
     for (int i = 0; i < 32; ++i) mixing_[i] = Reals{} + Real(filters.mixing[i]);
+    for (int j = 0; j < 8; ++j) masks_[j] = Vector<Code>{} + (1 << filters.bits[j]);
   }
 
   // Calls use(y, codes, the size of the faintest response) for each row.
@@ -97,7 +99,7 @@ class LpqColumn {
         const Reals *part = parts[j / 4], *mix = mixing_ + 4 * j;
         const Reals response =
             mix[0] * part[0] + mix[1] * part[1] + mix[2] * part[2] + mix[3] * part[3];
-        codes = codes + codes - (response > tie);
+        codes |= (response > tie) & masks_[j];
         const Reals size = Reals(Vector<Code>(response) & ~Vector<Code>(-Reals{}));
         faintest = j == 0 ? size : smaller(faintest, size);
       }
@@ -130,6 +132,7 @@ class LpqColumn {
   int radius_;
   Real cosines_[128], sines_[128];
   Reals mixing_[32];
+  Vector<Code> masks_[8];
 };
 
 // Codes the rows from `top` up to `bottom` and the columns from `left` up to `right`.

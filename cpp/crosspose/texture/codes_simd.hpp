@@ -12,14 +12,16 @@ namespace crosspose {
 constexpr Index kRowSlack = 64;
 constexpr Index kStripRows = 30;  // a 32-bit lane has a bit for each
 
+// Responses that are zero on paper come out as rounding noise. These bounds, relative to the
+// image's range, lie between that noise and the smallest real response of an 8-bit image.
+constexpr double kLbpTie = 1e-12;
+constexpr double kLpqTie = 3.9e-10;
+
 // Rows of an image, and where their codes go. Doubles are scaled to lie in [0, 1]. The narrower
 // types hold the levels of an 8-bit image, less a whole number in the middle of their range.
 template <class Value>
 struct Strip {
-  // As wide as a value, so that no vector has to be narrowed.
-  using Code =
-      std::conditional_t<sizeof(Value) == 2, std::int16_t,
-                         std::conditional_t<sizeof(Value) == 4, std::int32_t, std::int64_t>>;
+  using Code = std::conditional_t<sizeof(Value) == 2, std::int16_t, std::int32_t>;
 
   const Value* values;  // the top left of the first window
   Code* codes;
@@ -31,9 +33,10 @@ struct Strip {
 struct LpqFilters {
   int radius;
   const double *cosines, *sines;  // of 2 pi k / window, for k <= radius
-  // 8 x 4. Response j sets bit 7 - j. The first four mix a window's sums under the filters cos x,
+  // 8 x 4. Response j sets bits[j]. The first four mix a window's sums under the filters cos x,
   // cos y, cos x cos y and sin x sin y; the others sin x, sin y, cos x sin y and sin x cos y.
   const double* mixing;
+  const int* bits;
 };
 
 // The largest radii at which the narrow types serve. They give the same codes as doubles do.

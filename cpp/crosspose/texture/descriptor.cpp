@@ -13,38 +13,28 @@ namespace {
 
 constexpr double kNanosecondsPerPixel = 1.5;
 
-// Codes one image a few rows at a time, so that the working memory stays in cache.
+// Reads one image a few rows at a time, so that the working memory stays in cache.
 template <class T>
-class ImageCoder {
+class StripReader {
  public:
-  ImageCoder(Stack<const T> images, Index index, const Coder& coder)
-      : pixels_(images.data + index * images.rows * images.cols),
-        cols_(images.cols),
-        coder_(coder) {
+  StripReader(Stack<const T> images, Index index)
+      : pixels_(images.data + index * images.rows * images.cols), cols_(images.cols) {
     range_ = finite_range(pixels_, images.rows * cols_, "images");
-    require(std::isfinite(range_.high - range_.low), "images span too wide a range of values");
+    require(std::isfinite(span()), "images span too wide a range of values");
   }
 
-  // Calls use(y, patterns) for each row of windows from `top` up to `bottom`.
-  template <class Use>
-  void rows(Index top, Index bottom, Use use) const {
-    if constexpr (std::is_same_v<T, std::uint8_t>) {
-      std::visit([&](const auto& encoder) { this->rows(encoder, top, bottom, use); },
-                 coder_.for_bytes);
-    } else {
-      rows(coder_.for_reals, top, bottom, use);
-    }
+  double span() const {
+    return std::max(range_.high - range_.low, std::numeric_limits<double>::min());
   }
 
- private:
+  // Calls use(y, strip) on the rows of windows from `top` up to `bottom`.
   template <class Value, class Use>
-  void rows(const Encoder<Value>& encoder, Index top, Index bottom, Use use) const {
+  void strips(int radius, Index top, Index bottom, Use use) const {
     constexpr bool kUnit = std::is_same_v<Value, double>;
-    constexpr Index kSlack = kRowSlack / sizeof(Value);
-    const double span = std::max(range_.high - range_.low, std::numeric_limits<double>::min());
-    const Value origin = kUnit ? range_.low : int(range_.low + span / 2);
-    const Value scale = kUnit ? 1 / span : 1;
-    const Index margin = 2 * coder_.radius, most = std::min(kStripRows, bottom - top);
+    constexpr Index kSlack = kRowSlack / sizeof(typename Strip<Value>::Code);
+    const Value origin = kUnit ? range_.low : int(range_.low + span() / 2);
+    const Value scale = kUnit ? 1 / span() : 1;
+    const Index margin = 2 * radius, most = std::min(kStripRows, bottom - top);
     const Index stride = round_up(cols_, kSlack) + kSlack;
     const Scratch<Value> values((most + margin) * stride);
     const Scratch<typename Strip<Value>::Code> codes(most * stride);
@@ -54,21 +44,60 @@ class ImageCoder {
         simd.rescale(pixels_ + top * cols_, {height + margin, cols_}, origin, scale, values.data(),
                      stride);
       });
-      encoder({values.data(), codes.data(), stride, height, cols_ - margin, kUnit ? 1 : span});
-      for (Index y = 0; y < height; ++y) use(top + y, codes.data() + y * stride);
+      use(top, Strip<Value>{values.data(), codes.data(), stride, height, cols_ - margin,
+                            kUnit ? 1 : span()});
     }
+  }
+
+  // Calls use(y, patterns) for each of those rows.
+  template <class Use>
+  void rows(const Coder& coder, Index top, Index bottom, Use use) const {
+    if constexpr (std::is_same_v<T, std::uint8_t>) {
+      std::visit([&](const auto& encoder) { this->rows(encoder, coder.radius, top, bottom, use); },
+                 coder.for_bytes);
+    } else {
+      rows(coder.for_reals, coder.radius, top, bottom, use);
+    }
+  }
+
+ private:
+  template <class Value, class Use>
+  void rows(const Encoder<Value>& encoder, int radius, Index top, Index bottom, Use use) const {
+    strips<Value>(radius, top, bottom, [&](Index first, const Strip<Value>& strip) {
+      encoder(strip);
+      for (Index y = 0; y < strip.rows; ++y) use(first + y, strip.codes + y * strip.stride);
+    });
   }
 
   const T* pixels_;
   Index cols_;
-  const Coder& coder_;
   Range range_;
 };
+
+// Calls use(label), where label(pattern) is the code.
+template <class Use>
+void with_labels(const Coder& coder, Use use) {
+  if (coder.labels.empty()) return use([](auto pattern) { return pattern; });
+  use([labels = coder.labels.data()](auto pattern) { return labels[pattern]; });
+}
+
+// Calls use(image, top, bottom, its part of `out`) on bands of `size` windows, on several threads.
+template <class T, class Out, class Use>
+void for_each_band(Stack<const T> images, Size size, Out* out, Use use) {
+  const double row_cost = kNanosecondsPerPixel * size.cols;
+  parallel_for(images.count, row_cost * size.rows, [&](Index index) {
+    const StripReader<T> image(images, index);
+    parallel_for(divide_up(size.rows, kStripRows), row_cost * kStripRows, [&](Index band) {
+      const Index top = band * kStripRows;
+      use(image, top, std::min(top + kStripRows, size.rows), out + index * size.rows * size.cols);
+    });
+  });
+}
 
 // Fills the histograms of the block rows from `first` up to `last`. Sum is an integer for plain
 // counts and a double for weights: float32 would stop counting at 2^24.
 template <class Sum, class T, class WeightAt>
-void count_blocks(const ImageCoder<T>& image, Size codes, Size grid, const Coder& coder,
+void count_blocks(const StripReader<T>& image, Size codes, Size grid, const Coder& coder,
                   Index first, Index last, WeightAt weight_at, float* histograms) {
   std::vector<Index> ends(grid.cols);
   for (Index block = 0; block < grid.cols; ++block)
@@ -76,47 +105,60 @@ void count_blocks(const ImageCoder<T>& image, Size codes, Size grid, const Coder
   const auto top_of = [&](Index block_row) { return block_row * codes.rows / grid.rows; };
   std::vector<Sum> sums(grid.cols * coder.bins);
   Index block_row = first, bottom = top_of(first + 1);
-  image.rows(top_of(first), top_of(last), [&, bins = coder.bins](Index y, const auto* patterns) {
-    const std::uint8_t* labels = coder.labels.data();
-    Sum* histogram = sums.data();
-    Index x = 0;
-    for (const Index end : ends) {
-      for (; x + 4 <= end; x += 4) {
-        for (Index u = x; u < x + 4; ++u) histogram[labels[patterns[u]]] += weight_at(y, u);
-      }
-      for (; x < end; ++x) histogram[labels[patterns[x]]] += weight_at(y, x);
-      histogram += bins;
-    }
-    if (y + 1 < bottom) return;
-    dispatch<CodeKernels>([&](auto simd) {
-      simd.take_shares(sums.data(), grid.cols, bins, histograms + block_row * sums.size());
-    });
-    bottom = top_of(++block_row + 1);
-  });
+  image.rows(
+      coder, top_of(first), top_of(last), [&, bins = coder.bins](Index y, const auto* patterns) {
+        with_labels(coder, [&](auto label) {
+          Sum* histogram = sums.data();
+          Index x = 0;
+          for (const Index end : ends) {
+            for (; x + 4 <= end; x += 4) {
+              for (Index u = x; u < x + 4; ++u) histogram[label(patterns[u])] += weight_at(y, u);
+            }
+            for (; x < end; ++x) histogram[label(patterns[x])] += weight_at(y, x);
+            histogram += bins;
+          }
+        });
+        if (y + 1 < bottom) return;
+        dispatch<CodeKernels>([&](auto simd) {
+          simd.take_shares(sums.data(), grid.cols, bins, histograms + block_row * sums.size());
+        });
+        bottom = top_of(++block_row + 1);
+      });
 }
 
 }  // namespace
 
-Size code_size(Size image, const Coder& coder) {
-  const Size size{image.rows - 2 * Index(coder.radius), image.cols - 2 * Index(coder.radius)};
+Size code_size(Size image, int radius) {
+  const Size size{image.rows - 2 * Index(radius), image.cols - 2 * Index(radius)};
   require(size.rows > 0 && size.cols > 0, "images must be at least as large as one window");
   return size;
 }
 
-template <class T>
-void encode(Stack<const T> images, const Coder& coder, std::uint8_t* codes) {
+template <class T, class Code>
+void encode(Stack<const T> images, const Coder& coder, Code* codes) {
+  require(Code(coder.bins - 1) + Index(1) == coder.bins, "the codes need a wider type");
   const Size size = code_size({images.rows, images.cols}, coder);
-  const double row_cost = kNanosecondsPerPixel * size.cols;
-  parallel_for(images.count, row_cost * size.rows, [&](Index index) {
-    const ImageCoder<T> image(images, index, coder);
-    parallel_for(divide_up(size.rows, kStripRows), row_cost * kStripRows, [&](Index strip) {
-      const Index top = strip * kStripRows;
-      image.rows(top, std::min(top + kStripRows, size.rows), [&](Index y, const auto* patterns) {
-        std::transform(patterns, patterns + size.cols, codes + (index * size.rows + y) * size.cols,
-                       [&](auto pattern) { return coder.labels[pattern]; });
+  for_each_band(images, size, codes, [&](const auto& image, Index top, Index bottom, Code* out) {
+    image.rows(coder, top, bottom, [&](Index y, const auto* patterns) {
+      with_labels(coder, [&](auto label) {
+        std::transform(patterns, patterns + size.cols, out + y * size.cols, label);
       });
     });
   });
+}
+
+template <class T>
+void local_variances(Stack<const T> images, const Circle& circle, double* variances) {
+  const Size size = code_size({images.rows, images.cols}, circle.reach);
+  for_each_band(
+      images, size, variances, [&](const auto& image, Index top, Index bottom, double* out) {
+        const double scale = image.span() * image.span();
+        require(std::isfinite(scale), "images span too wide a range of values");
+        image.template strips<double>(circle.reach, top, bottom, [&](Index y, const auto& strip) {
+          dispatch<CircleKernels>(
+              [&](auto simd) { simd.variances(strip, circle, scale, out + y * size.cols); });
+        });
+      });
 }
 
 template <class T>
@@ -133,7 +175,7 @@ void block_histograms(Stack<const T> images, const Coder& coder, Size grid, cons
   const double cost = kNanosecondsPerPixel * size.rows * size.cols;
   const Index parts = std::clamp<Index>(cost / 100e3, 1, grid.rows);
   parallel_for(images.count, cost, [&](Index index) {
-    const ImageCoder<T> image(images, index, coder);
+    const StripReader<T> image(images, index);
     float* out = histograms + index * grid.rows * grid.cols * coder.bins;
     parallel_for(parts, cost / parts, [&](Index part) {
       const Index first = part * grid.rows / parts, last = (part + 1) * grid.rows / parts;
@@ -150,11 +192,15 @@ void block_histograms(Stack<const T> images, const Coder& coder, Size grid, cons
   });
 }
 
-template void encode(Stack<const std::uint8_t>, const Coder&, std::uint8_t*);
-template void encode(Stack<const float>, const Coder&, std::uint8_t*);
-template void encode(Stack<const double>, const Coder&, std::uint8_t*);
-template void block_histograms(Stack<const std::uint8_t>, const Coder&, Size, const float*, float*);
-template void block_histograms(Stack<const float>, const Coder&, Size, const float*, float*);
-template void block_histograms(Stack<const double>, const Coder&, Size, const float*, float*);
+#define INSTANTIATE(T)                                                   \
+  template void encode(Stack<const T>, const Coder&, std::uint8_t*);     \
+  template void encode(Stack<const T>, const Coder&, std::uint16_t*);    \
+  template void encode(Stack<const T>, const Coder&, std::uint32_t*);    \
+  template void local_variances(Stack<const T>, const Circle&, double*); \
+  template void block_histograms(Stack<const T>, const Coder&, Size, const float*, float*);
+
+INSTANTIATE(std::uint8_t)
+INSTANTIATE(float)
+INSTANTIATE(double)
 
 }  // namespace crosspose

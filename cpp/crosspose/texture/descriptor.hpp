@@ -7,11 +7,17 @@
 namespace crosspose {
 
 // Only whole windows are coded. Refuses an image smaller than one window.
-Size code_size(Size image, const Coder& coder);
+Size code_size(Size image, int radius);
+inline Size code_size(Size image, const Coder& coder) { return code_size(image, coder.radius); }
 
-// `codes` holds code_size() bytes for each image.
+// `codes` holds code_size() values for each image. Code is unsigned, of 8, 16 or 32 bits, and wide
+// enough for coder.bins.
+template <class T, class Code>
+void encode(Stack<const T> images, const Coder& coder, Code* codes);
+
+// The variance of the points on each whole window's circle (VAR in Ojala et al. 2002).
 template <class T>
-void encode(Stack<const T> images, const Coder& coder, std::uint8_t* codes);
+void local_variances(Stack<const T> images, const Circle& circle, double* variances);
 
 // Block i of n along an axis of m codes starts at floor(i m / n). Each histogram sums to 1, or to 0
 // if its block has no weight. `weights` is null or has the images' size; a window counts with the

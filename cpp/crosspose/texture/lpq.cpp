@@ -101,16 +101,13 @@ Coder lpq(int window, bool decorrelate) {
     responses.mixing(2, j) = first + second;
     responses.mixing(3, j) = j < 4 ? second - first : first - second;
   }
-  std::array<std::uint8_t, 256> labels{};
-  for (int pattern = 0; pattern < 256; ++pattern) {
-    for (int j = 0; j < 8; ++j) labels[pattern] |= (pattern >> (7 - j) & 1) << responses.bits[j];
-  }
   const auto encode = [=](const auto& strip) {
-    const LpqFilters filters{radius, cosines.data(), sines.data(), responses.mixing.data()};
+    const LpqFilters filters{radius, cosines.data(), sines.data(), responses.mixing.data(),
+                             responses.bits.data()};
     const Scratch<char> scratch(3 * kRowSlack * (strip.rows + 2 * radius));
     dispatch<CodeKernels>([&](auto simd) { simd.lpq(strip, filters, scratch.data()); });
   };
-  Coder coder{radius, 256, labels, encode};
+  Coder coder{radius, 256, {}, encode};
   if (radius <= kNarrowLpqRadius) coder.for_bytes.emplace<Encoder<float>>(encode);
   return coder;
 }
