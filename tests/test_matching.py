@@ -86,10 +86,11 @@ def test_an_empty_row_is_at_cosine_distance_one():
 
 
 @pytest.mark.parametrize("metric", METRICS)
-@pytest.mark.parametrize("k", [1, 7, 3000])
-def test_nearest_equals_a_full_sort_across_blocks(metric, k):
+@pytest.mark.parametrize("k", [1, 7, 128, 129, 3000, 5000, 20_000])
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_nearest_equals_a_full_sort_across_blocks(metric, k, dtype):
     random = np.random.default_rng(0)
-    probes, gallery = histograms(random, 5, 6), histograms(random, 2300, 6)
+    probes, gallery = histograms(random, 5, 6, dtype), histograms(random, 6200, 6, dtype)
     gallery = np.vstack([gallery, gallery])  # every distance is a tie
     full = METRICS[metric][0](probes, gallery)
     indices, distances = matching.nearest(probes, gallery, k, metric)

@@ -114,6 +114,19 @@ def nearest_case(k, *shape):
     )
 
 
+def ranking_case(*shape):
+    probes, gallery = embeddings(*shape)
+
+    def numpy():
+        distances = numpy_distances(probes, gallery, "cosine")
+        return np.take_along_axis(distances, distances.argsort(axis=1, kind="stable"), axis=1)
+
+    return Case(
+        lambda: matching.nearest(probes, gallery, len(gallery), "cosine")[1],
+        tuned=Rival("NumPy", numpy, relative_gap, 1e-5),
+    )
+
+
 def rows_of(name, case, shapes, target=None):
     return [
         Row(f"{name}, {' x '.join(f'{n:,}' for n in shape)}", partial(case, *shape), target)
@@ -139,5 +152,6 @@ SIZES = [
     *rows_of("Euclidean", partial(product_case, "euclidean"), EMBEDDING_SHAPES),
     *rows_of("Nearest by cosine", partial(nearest_case, 1), EMBEDDING_SHAPES),
     *rows_of("Nearest 10 by cosine", partial(nearest_case, 10), EMBEDDING_SHAPES[-1:]),
+    *rows_of("Nearest, all in order", ranking_case, [(1, 200000, 32), (25, 20000, 32)]),
 ]
 BATCHES = [*ROWS, *rows_of("Nearest by cosine", partial(nearest_case, 1), EMBEDDING_SHAPES[-1:])]

@@ -51,10 +51,13 @@ def nearest(
     indices = np.zeros((len(probes), k), np.intp)
     distances = np.full((len(probes), k), np.inf, float_type(probes, gallery))
     height, width = _SEARCH_BLOCK
+    span = width * (k // width + 1)  # each merge with the k best takes in at least as many
     for top in range(0, len(probes), height):
         rows = slice(top, top + height)
-        for left in range(0, len(gallery), width):
-            block = _distances(probes[rows], gallery[left : left + width], metric)
+        for left in range(0, len(gallery), span):
+            starts = range(left, min(left + span, len(gallery)), width)
+            parts = [_distances(probes[rows], gallery[at : at + width], metric) for at in starts]
+            block = np.hstack(parts) if len(parts) > 1 else parts[0]
             _core.keep_nearest(block, left, indices[rows], distances[rows])
     return indices, distances
 
