@@ -9,6 +9,7 @@ from PIL import Image
 import unseen_faces as unseen
 from crosspose import morphable
 from crosspose.errors import FaceError
+from crosspose.images import encode_image
 from crosspose.morphable import Camera, Mesh, MorphableModel, RenderedPerson, register
 from crosspose.morphable.model import principal_modes
 from crosspose.morphable.renderer import sample_texture
@@ -81,6 +82,57 @@ def test_an_obj_without_its_picture_has_no_colours_until_given_one(tmp_path):
     assert Mesh.load(tmp_path / "a.obj").texture is None
     mesh = Mesh.load(tmp_path / "a.obj", np.array([[10, 20], [30, 40]], np.uint8))
     assert sample_texture(mesh.texture, mesh.uv)[:, 0].tolist() == [30, 40, 10]
+
+
+def textured_obj(folder, line, picture, library="a.mtl"):
+    triangle = "v 0 0 0\nv 1 0 0\nv 0 1 0\nvt 0 0\nvt 1 0\nvt 0 1\nusemtl skin\nf 1/1 2/2 3/3\n"
+    for name, content in {
+        "a.obj": f"mtllib {library}\n{triangle}".encode(),
+        library.split()[-1].replace("\\", "/"): f"\ufeffnewmtl skin\r\nmap_Kd {line}\r\n".encode(),
+        picture: encode_image(np.full((4, 4, 3), 77, np.uint8), "PNG"),
+    }.items():
+        (folder / name).parent.mkdir(exist_ok=True)
+        (folder / name).write_bytes(content)
+    return folder / "a.obj"
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        (r"tex\c.png", "tex/c.png"),
+        (r".\TEX\C.PNG", "tex/c.png"),
+        (r"C:\scans\Ada\c.png", "c.png"),
+        ("-s 1 1 1 a.png", "a.png"),
+        ("-o 0.0 0 -clamp on -mm 0 1 -bm .5 1 a.png", "1 a.png"),
+        ('"my skin.png"', "my skin.png"),
+        ("c.png", "materials/c.png", r"materials\a.mtl"),
+        ("c.png", "c.png", "unused.mtl a.mtl"),
+    ],
+)
+def test_a_colour_map_is_found_as_exporters_name_it(tmp_path, names):
+    np.testing.assert_array_equal(Mesh.load(textured_obj(tmp_path, *names)).texture, 77)
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        ("b.png", "b.png is not in"),
+        ("a.obj", "a.obj is not a pic"),
+        ("-s 2 2 c.png", "c.png is sc"),
+    ],
+)
+def test_a_colour_map_that_cannot_be_used_is_named(tmp_path, line, cause):
+    path = textured_obj(tmp_path, line, "c.png")
+    with pytest.raises(ValueError, match=cause):
+        Mesh.load(path)
+    np.testing.assert_array_equal(Mesh.load(path, tmp_path / "c.png").texture, 77)
+
+
+def test_a_missing_material_file_is_named(tmp_path):
+    path = textured_obj(tmp_path, "c.png", "c.png")
+    (tmp_path / "a.mtl").unlink()
+    with pytest.warns(UserWarning, match=r"a\.mtl, which is missing"):
+        assert Mesh.load(path).texture is None
 
 
 @pytest.mark.parametrize("given", [None, 5])

@@ -2,10 +2,11 @@
 
 import io
 import json
-import os
 import re
+import warnings
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -15,6 +16,7 @@ from crosspose._arrays import Array, finite, indices, one_of
 from crosspose._extras import extra
 from crosspose._files import FilePath, read_bytes, replacing
 from crosspose.imaging.reading import ImageSource, load_image
+from crosspose.morphable.mesh_assets import Assets
 from crosspose.morphable.renderer import as_bytes, sample_texture
 
 MESH_SUFFIXES = {".glb": "glb", ".obj": "obj", ".ply": "ply"}
@@ -55,7 +57,8 @@ class Mesh:
         """Read an OBJ, PLY or GLB file, with the colours that it holds or names.
 
         ``texture`` is a colour map that is kept apart from the file. Whatever the format, the
-        file's v then counts from the bottom of that map, as in OBJ.
+        file's v then counts from the bottom of that map, as in OBJ. Without it, a map that the
+        file names and that cannot be read is an error.
         """
         trimesh, file_type = extra("trimesh", "meshes"), _file_type(path)
         content = read_bytes(path, MAX_MESH_BYTES)
@@ -63,8 +66,10 @@ class Mesh:
         try:
             content = _plain_obj(content) if file_type == "obj" else content
             _check_counts(*_announced_counts(content, file_type))
-            beside = trimesh.resolvers.FilePathResolver(os.fspath(path))
-            scene = trimesh.load_scene(io.BytesIO(content), file_type, beside, process=False)
+            assets = Assets(path)
+            scene = trimesh.load_scene(
+                io.BytesIO(content), file_type, assets.resolver, process=False
+            )
             # A small GLB file may place one part very many times.
             parts = [scene.geometry[scene.graph[node][1]] for node in scene.graph.nodes_geometry]
             _check_counts(
@@ -73,6 +78,11 @@ class Mesh:
                     for name in ("vertices", "faces")
                 )
             )
+            if picture is None and any(map(_lacks_map, parts)):
+                if assets.map_faults:
+                    raise ValueError(f"its colour map {assets.map_faults[0]}")
+                for name in assets.missing_materials:
+                    warnings.warn(f"{path} names {name}, which is missing", stacklevel=2)
             mesh = scene.to_mesh()
             if (uv := getattr(mesh.visual, "uv", None)) is None:
                 if picture is not None:
@@ -81,10 +91,7 @@ class Mesh:
                 colours = mesh.visual.vertex_colors[:, :3] if painted else None
                 return cls(mesh.vertices, mesh.faces, colours)
             if picture is None:
-                material = mesh.visual.material
-                own = getattr(material, "baseColorTexture", getattr(material, "image", None))
-                # trimesh stands in 2 x 2 grey pixels for a missing map.
-                picture = load_image(own) if own is not None and min(own.size) > 2 else None
+                picture = None if _lacks_map(mesh) else load_image(_own_map(mesh))
             elif file_type == "glb":
                 uv = _flipped(uv)
             return cls(mesh.vertices, mesh.faces, picture, _flipped(uv))
@@ -113,6 +120,18 @@ class Mesh:
             mesh.visual.vertex_colors = as_bytes(colours)
         mesh.export(file, file_type)
         return file.getvalue()
+
+
+def _own_map(part: Any) -> Any:
+    material = part.visual.material
+    return getattr(material, "baseColorTexture", getattr(material, "image", None))
+
+
+def _lacks_map(part: Any) -> bool:
+    """Whether it has texture coordinates and no map, or the 2 x 2 pixels that trimesh stands in."""
+    if getattr(part.visual, "uv", None) is None:
+        return False
+    return (own := _own_map(part)) is None or min(own.size) <= 2
 
 
 def _plain_obj(content: bytes) -> bytes:
