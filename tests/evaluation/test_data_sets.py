@@ -104,6 +104,7 @@ def test_feret_and_pie_splits(tmp_path):
     ("layout", "gallery", "probe", "file_format"),
     [
         ("feret", "0100{}ba010_960521.tif.bz2", "0100{}bd025a_960521.tif.bz2", "TIFF"),
+        ("feret", "0100{}_960521_ba.ppm.bz2", "0100{}_960521_bd_a.ppm", "PPM"),
         ("pie", "illum/0400{}/27_00.ppm", "illum/0400{}/05_12.ppm", "PPM"),
         ("fei", "part/1{}-11.jpg", "part/1{}-04.jpg", "JPEG"),
     ],
@@ -119,6 +120,12 @@ def test_rendered_faces_under_a_set_s_names(
             (tmp_path / name.format(seed)).write_bytes(packed)
     result = evaluate(Protocol(layout=layout, gallery={"yaw": "0"}), tmp_path)
     assert result.ranks.tolist() == [1, 1, 1]
+
+
+def test_both_ferets_names_give_the_same_columns(tmp_path):
+    empty_files(tmp_path, ["00001_930831_fa_a.ppm", "00001fa010a_930831.tif", "00001_930831.ppm"])
+    found = [(s.person, s.get("pose"), s.get("session")) for s in datasets.load(tmp_path, "feret")]
+    assert found == [("00001", "fa", "930831")] * 2
 
 
 def test_a_pattern_replaces_the_layout_s(tmp_path):

@@ -145,7 +145,9 @@ LAYOUTS = {
         "CMU PIE: Sim, Baker and Bsat 2003",
     ),
     "feret": Layout(
-        r"(?P<person>\d{5})(?P<pose>[a-z]{2})\d{3}[a-z]*_(?P<session>\d{6})",
+        # The grey set puts the pose before the date, and Color FERET after it.
+        r"(?P<person>\d{5})(?=(?:_\d{6}_)?(?P<pose>[a-z]{2}))(?:[a-z]{2}\d{3}[a-z]*)?"
+        r"_(?P<session>\d{6})(?:_[a-z]{2}(?:_[a-z]+)?)?",
         "01013ba010_960521.tif",
         _feret,
         "FERET: Phillips, Wechsler, Huang and Rauss 1998",
