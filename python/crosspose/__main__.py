@@ -1,3 +1,25 @@
-from crosspose.cli import main
+"""The command's entry point. It imports nothing slow before it can answer Ctrl-C."""
 
-main()
+import os
+import signal
+import sys
+
+_INTERRUPTED = 128 + signal.SIGINT
+
+
+def main() -> None:
+    handler = signal.getsignal(signal.SIGINT)
+    if handler is signal.default_int_handler:
+        # Not an exception: a library that is loading may turn one into an ImportError.
+        signal.signal(signal.SIGINT, lambda *_: os._exit(_INTERRUPTED))
+    from crosspose import cli
+
+    try:
+        signal.signal(signal.SIGINT, handler)
+        cli.main()
+    except KeyboardInterrupt:
+        sys.exit(_INTERRUPTED)
+
+
+if __name__ == "__main__":
+    main()
