@@ -26,7 +26,7 @@ from crosspose.gallery.store import Entry, crop_digest
 from crosspose.images import encode_image
 from crosspose.morphable import RenderedPerson
 from crosspose.scoring.rule import SHORTLIST
-from timing import duration, processor
+from timing import duration, peak_megabytes, processor
 
 AT_ONCE, TIMED = 10_000, 200
 
@@ -61,15 +61,6 @@ def fill(gallery, data, count):
             cache.keep(db, {e: {key: row.tobytes()} for e, row in zip(entries, rows, strict=True)})
 
 
-def peak_of_identify(address, photo):
-    """The whole command's memory, in megabytes. Linux counts a parent's in a child's `rusage`."""
-    script = """import atexit, crosspose.cli
-atexit.register(lambda: print(open('/proc/self/status').read().split('VmHWM:')[1].split()[0]))
-crosspose.cli.main()"""
-    printed = subprocess.check_output([sys.executable, "-c", script, "identify", address, photo])
-    return int(printed.split()[-1]) * 1024 / 1e6
-
-
 def measure(label, address, probes, newcomers):
     """In a process of its own, so that nothing is loaded yet."""
     runtime.set_thread_count(1)
@@ -97,7 +88,7 @@ def measure(label, address, probes, newcomers):
     times = " | ".join(
         map(duration, (opening, first_search, search, search_on_two, naming, adding, cold, removal))
     )
-    memory = peak_of_identify(address, probes[0])
+    memory = peak_megabytes("identify", address, probes[0])
     print(f"| {label} | {enrolled.faces:,} | {times} | {memory:.0f} MB |", flush=True)
 
 

@@ -2,6 +2,7 @@
 
 import os
 import platform
+import subprocess
 import sys
 import time
 from collections.abc import Callable, Mapping
@@ -45,3 +46,12 @@ def processor() -> str:
     lines = info.read_text().splitlines() if info.exists() else []
     names = [line.split(": ")[1] for line in lines if line.startswith("model name")]
     return names[0] if names else platform.machine()
+
+
+def peak_megabytes(*arguments):
+    """Of a whole `crosspose` command. Linux counts a parent's memory in a child's `rusage`."""
+    script = """import atexit, runpy
+atexit.register(lambda: print(open('/proc/self/status').read().split('VmHWM:')[1].split()[0]))
+runpy.run_module('crosspose', run_name='__main__')"""
+    printed = subprocess.check_output([sys.executable, "-c", script, *arguments])
+    return int(printed.split()[-1]) * 1024 / 1e6

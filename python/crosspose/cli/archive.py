@@ -45,7 +45,9 @@ def scan(
 ) -> None:
     """Remember every face in photos, without enrolling it. Run it again to catch up."""
     if check_new_gallery(gallery):
-        listed_photos(photos)  # a mistake leaves no empty gallery
+        for source in photos:  # a mistake leaves no empty gallery
+            Path(source).stat()
+        listed_photos(photos)
     with _archive(gallery, method, create=True) as archive, progress_bar("Scanning") as update:
         done = archive.scan(
             photos,

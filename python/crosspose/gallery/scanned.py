@@ -68,6 +68,14 @@ class Scanned:
     def count(self) -> int:
         return self.store.rows("SELECT count(*) FROM scanned_faces")[0][0]
 
+    def joined(self) -> int:
+        """By how many the faces outnumber their groups."""
+        query = "SELECT count(cluster) - count(DISTINCT cluster) FROM scanned_groups"
+        return self.store.rows(query)[0][0]
+
+    def has_vectors(self) -> bool:
+        return bool(self.store.rows("SELECT 1 FROM scanned_vectors LIMIT 1"))
+
     def add(self, photos: Iterable[NewPhoto]) -> dict[str, int]:
         """Each in place of any earlier one at its path. Returns their numbers of faces, by path.
 

@@ -1,5 +1,6 @@
 """Which scanned faces show one person: all of them in groups, or those of someone who is sought."""
 
+import logging
 import math
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
@@ -25,9 +26,9 @@ from crosspose.scoring.linkage import Linkage, linked
 Result = TypeVar("Result")
 
 MOST_WITHOUT_VECTORS = 5000  # faces, all of whose pairs are compared
-# How far under a name's threshold two lone faces join, and `Linkage`'s share and most spread.
-# Chosen on CFP and LFW. Other methods take the threshold as it is.
-_LEEWAYS = {"sface": (0.6, 0.2, 5)}
+# From a name's threshold. The first was chosen on CFP and LFW.
+_LINKAGES = {"sface": Linkage(offset=-0.8, growth=0.3, floor=-0.3, share=0.2, most_spread=5)}
+_WITH_SCALE, _WITHOUT_SCALE = Linkage(0, 0.3, 0), Linkage(0)
 _NEARBY = 1  # deviations: under it, a face plays no part in a search
 _SAVE_EVERY = 256  # vectors
 
@@ -50,6 +51,13 @@ def cached_form(features: Features | None) -> bytes:
     return b"" if features is None else features.template.tobytes()
 
 
+def linkage_of(method: Method, threshold: float) -> Linkage:
+    own = _LINKAGES.get(method.name, _WITH_SCALE if method.rule.normalization else _WITHOUT_SCALE)
+    return own._replace(
+        offset=own.offset + threshold, floor=own.floor + threshold, sure=method.rule.sure_score
+    )
+
+
 class Sightings:
     """Of the scanned faces as they are now. ``threshold`` is the gallery's, for a name."""
 
@@ -59,11 +67,7 @@ class Sightings:
         index = self._scanned.index()
         self._photos = {face: photo for face, photo, _ in index}
         self._digests = {face: digest for face, _, digest in index}
-        rule, count = self._method.rule, max(len(index), 1)
-        leeway, *spread = _LEEWAYS.get(self._method.name, (0,))
-        # Each face is a stranger to a gallery of all the others.
-        allowance = rule.normalization.expected_allowance(count, 1) if rule.normalization else 0
-        self._linkage = Linkage(threshold + allowance - leeway, *spread)
+        self._linkage = linkage_of(self._method, threshold)
 
     def grouped(self) -> list[tuple[int, int | None, str | None]]:
         """Each face that has a cluster or a name, with those. A cluster is its lowest face's id."""
@@ -73,7 +77,7 @@ class Sightings:
                 f"{len(self._photos):,}: use the method 'sface'"
             )
         entries, known = self._templates.of(self._templates.store.entries(), self._progress)
-        faces, labels = self._linked(list(self._photos), known, _people(entries))
+        faces, labels = self._linked(list(self._photos), known, _people(entries), self._linkage)
         own = labels[: len(faces)].tolist()
         names = dict(zip(labels[len(faces) :].tolist(), (e.name for e in entries), strict=True))
         sizes = Counter(own)
@@ -96,6 +100,12 @@ class Sightings:
 
     def to_erase(self, name: str) -> set[int]:
         """All that are shown as that person, and any further face of theirs in the same photo."""
+        if not self._templates.searchable and self._scanned.has_vectors():
+            logging.getLogger("crosspose").warning(
+                "%s finds fewer of a person's scanned faces than the network that scanned them: "
+                "erase the rest by their cluster, or with the whole scan",
+                self._method.name,
+            )
         entries, known = self._templates.of(self._templates.store.entries_of(name))
         found = self._around(known, _people(entries), len(entries), one_to_a_photo=False)
         others = {f.id for f in self._scanned.faces([s.face for s in found]) if f.name}
@@ -118,7 +128,10 @@ class Sightings:
         floor = _NEARBY if self._method.rule.normalization else -math.inf
         near = sorted((f for f in scores if scores[f] > floor), key=lambda f: (-scores[f], f))
         near = near if self._templates.searchable else near[:MOST_WITHOUT_VECTORS]
-        faces, labels = self._linked(near, known, people, one_to_a_photo)
+        # Until the faces have been grouped, each may be another person.
+        groups = len(self._photos) - self._scanned.joined() + len(set(people.tolist()))
+        linkage = self._linkage.fixed(groups, len(self._photos) + len(known))
+        faces, labels = self._linked(near, known, people, linkage, one_to_a_photo)
         joined = {faces[row] for row in np.flatnonzero(labels[: len(faces)] == labels[len(faces)])}
         return [Sighting(face, scores[face]) for face in near if face in joined]
 
@@ -127,14 +140,19 @@ class Sightings:
         return [replace(faces[face], score=score) for face, score in found if face in faces]
 
     def _linked(
-        self, faces: Sequence[int], known: Array, people: Array, one_to_a_photo: bool = True
+        self,
+        faces: Sequence[int],
+        known: Array,
+        people: Array,
+        linkage: Linkage,
+        one_to_a_photo: bool = True,
     ) -> tuple[list[int], Array]:
         """The usable faces, and the groups of those and then of the ``known`` templates."""
         faces, queries, vectors = self._factors(faces, known)
         photos = [self._photos[face] if one_to_a_photo else -1 for face in faces]
         all_photos = np.array(photos + [-1] * len(known), int)
         all_people = np.concatenate([np.full(len(faces), -1), people])
-        return faces, linked(queries, vectors, self._linkage, all_photos, all_people)
+        return faces, linked(queries, vectors, linkage, all_photos, all_people)
 
     def _factors(self, faces: Sequence[int], known: Array) -> tuple[list[int], Array, Array]:
         """The usable faces in order, and `linked`'s two tables for those and the ``known``."""

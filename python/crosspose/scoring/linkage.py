@@ -1,6 +1,8 @@
 """Groups faces into people, by average linkage on a nearest-neighbour graph."""
 
 import heapq
+import math
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -9,34 +11,61 @@ from crosspose import _core
 from crosspose._arrays import Array
 
 _NEIGHBORS = 12
+_STEP = 0.05  # by which the bar must fall before all groups are searched again
 _BLOCK = 512, 4096  # rows and columns of scores that are held at once
 
 
 class Linkage(NamedTuple):
-    """Two groups join if their mean score, and a ``share`` of each one's spread, reach the ``bar``.
+    """Two groups join if their link reaches the `bar`, and their mean score the ``floor``.
 
-    A group's spread is how far its faces' scores with each other fall under those with themselves,
-    up to ``most_spread``. Varied photos of a stranger average out where one photo, or a burst of
-    like ones, may match by chance.
+    The link is that mean, plus a ``share`` of each one's spread: how far its faces' scores with
+    each other fall under those with themselves, up to ``most_spread``. Varied photos of a stranger
+    average out, where one photo or a burst of like ones may match by chance.
+
+    A face that scores ``sure`` with an earlier one of its photo, as in a mirror or a collage, joins
+    nothing. Else it would start a second group of that person, kept from the first for good.
     """
 
-    bar: float
+    offset: float
+    growth: float = 0
+    floor: float = -math.inf
     share: float = 0
     most_spread: float = 0
+    sure: float = math.inf
+
+    def bar(self, groups: int, faces: int) -> float:
+        """Each pair of groups is a chance of a false link. This keeps their rate per face."""
+        return self.offset + self.growth * math.log(max(groups, 1) ** 2 / max(faces, 1))
+
+    def fixed(self, groups: int, faces: int) -> "Linkage":
+        """For a part of so many faces."""
+        return self._replace(offset=self.bar(groups, faces), growth=0)
 
 
 def linked(queries: Array, vectors: Array, linkage: Linkage, photos: Array, people: Array) -> Array:
     """Each face's group, as the lowest row in it. Faces i and j score ``queries[i] @ vectors[j]``.
 
-    Faces with one number in ``photos`` stay apart. Those with one in ``people`` are together, and
-    apart from other people. A negative number is no photo, or nobody.
+    Faces with one number in ``photos`` stay apart. Those with one in ``people`` come last, and are
+    together and apart from other people. A negative number is no photo, or nobody.
     """
-    groups = _Groups(queries, vectors, linkage, photos, people)
-    changed = np.flatnonzero(people < 0)
-    # A burst fills its faces' neighbour lists, so new groups look for neighbours again.
-    while len(changed := groups.merge_along(groups.neighbors_of(changed))):
-        pass
-    return groups.labels()
+    groups, searched_at = _Groups(queries, vectors, linkage, photos, people), math.inf
+    grown = np.empty(0, np.intp)
+    while True:
+        if groups.bar() < searched_at - _STEP:
+            searched_at, roots = groups.bar(), groups.roots()
+            links = groups.links_of(roots[people[roots] < 0], only_later=True)
+        elif len(grown):  # a burst fills its faces' neighbour lists, so they look again
+            links = groups.links_of(grown, only_later=False)
+        else:
+            return groups.labels()
+        grown = groups.merge_along(links)
+
+
+def _repeats(queries: Array, vectors: Array, photos: Array, sure: float) -> Iterator[int]:
+    order = np.argsort(photos, kind="stable")
+    for rows in np.split(order, np.flatnonzero(np.diff(photos[order])) + 1):
+        if len(rows) > 1 and photos[rows[0]] >= 0:
+            yield from rows[np.tril(queries[rows] @ vectors[rows].T >= sure, -1).any(axis=1)]
 
 
 class _Groups:
@@ -51,10 +80,14 @@ class _Groups:
         self._bonus, self._sizes = np.zeros(count, np.float32), [1] * count
         self._parents, self._people = list(range(count)), people.tolist()
         self._photos = [{photo} if photo >= 0 else set() for photo in photos.tolist()]
+        self._count, self._repeats = count, set(_repeats(queries, vectors, photos, linkage.sure))
         first: dict[int, int] = {}
         for row in np.flatnonzero(people >= 0).tolist():
             if (root := first.setdefault(self._people[row], row)) != row:
                 self._join(root, row)
+
+    def bar(self) -> float:
+        return self._linkage.bar(self._count, len(self._parents))
 
     def roots(self) -> Array:
         return np.flatnonzero(np.equal(self._parents, np.arange(len(self._parents))))
@@ -62,18 +95,19 @@ class _Groups:
     def labels(self) -> Array:
         return np.array(list(map(self._root, range(len(self._parents)))), np.intp)
 
-    def neighbors_of(self, rows: Array) -> list[tuple[float, int, int]]:
+    def links_of(self, rows: Array, only_later: bool) -> list[tuple[float, int, int]]:
         """Each one's best links that reach the bar, as (minus the link, a row, a higher one)."""
         roots, (height, width) = self.roots(), _BLOCK
         left = np.column_stack([self._queries[rows], np.ones(len(rows), np.float32)])
         right = -np.column_stack([self._vectors[roots], self._bonus[roots]])
         found = np.zeros((len(rows), min(_NEIGHBORS + 1, len(roots))), np.intp)
         # From the bar, so that next to no score has to be sorted in.
-        limits = self._bonus[rows, None] - np.float32(self._linkage.bar)
+        limits = self._bonus[rows, None] - np.float32(self.bar())
         distances = limits.repeat(found.shape[1], axis=1)
         for top in range(0, len(rows), height):
             own = slice(top, top + height)
-            for first in range(0, len(roots), width):
+            start = int(np.searchsorted(roots, rows[top])) if only_later else 0
+            for first in range(start, len(roots), width):
                 block = left[own] @ right[first : first + width].T
                 _core.keep_nearest(block, first, found[own], distances[own])
         row, place = np.nonzero(distances < limits)
@@ -86,30 +120,27 @@ class _Groups:
         """The best link first. Returns the groups that have grown."""
         heap = [(*edge, self._sizes[edge[1]] + self._sizes[edge[2]]) for edge in edges]
         heapq.heapify(heap)
-        grown, refused = set(), set()
+        grown, seen, bar = set(), set(), self.bar()
         while heap:
             _, first, second, size = heapq.heappop(heap)
             first, second = sorted((self._root(first), self._root(second)))
             state = first, second, self._sizes[first] + self._sizes[second]
-            if first == second or state in refused:
+            if first == second or (state[2] != size and state in seen):
                 continue
-            if state[2] == size and self._may_join(first, second):
+            mean = float(self._queries[first] @ self._vectors[second])
+            if state[2] != size:  # either has grown since
+                seen.add(state)
+                if (link := mean + float(self._bonus[first] + self._bonus[second])) >= bar:
+                    heapq.heappush(heap, (-link, *state))
+            elif mean >= self._linkage.floor and self._may_join(first, second):
                 self._join(first, second)
                 grown.add(first)
-                continue
-            refused.add(state)
-            if state[2] != size and (link := self._link(first, second)) >= self._linkage.bar:
-                refused.remove(state)
-                heapq.heappush(heap, (-link, *state))
         return np.array(sorted(set(map(self._root, grown))), np.intp)
-
-    def _link(self, first: int, second: int) -> float:
-        mean = self._queries[first] @ self._vectors[second]
-        return float(mean + self._bonus[first] + self._bonus[second])
 
     def _may_join(self, first: int, second: int) -> bool:
         both_known = min(self._people[first], self._people[second]) >= 0
-        return not both_known and self._photos[first].isdisjoint(self._photos[second])
+        is_free = self._repeats.isdisjoint((first, second))
+        return is_free and not both_known and self._photos[first].isdisjoint(self._photos[second])
 
     def _join(self, first: int, second: int) -> None:
         self._sizes[first] += self._sizes[second]
@@ -123,6 +154,7 @@ class _Groups:
         self._photos[first], self._photos[second] = more, fewer
         self._people[first] = max(self._people[first], self._people[second])
         self._parents[second] = first
+        self._count -= 1
 
     def _root(self, row: int) -> int:
         parents = self._parents

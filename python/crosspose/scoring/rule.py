@@ -107,6 +107,8 @@ class ScoringRule:
                 for field, value in part._asdict().items():
                     if not (field in ("start", "floor") and value == -math.inf):
                         real_number(value, f"{name}'s {field}", positive=field == "deviation")
+        if "moments" in parts and parts["moments"].deviation < 1e-30:
+            raise ValueError("moments' deviation is too small to divide by")
         if "threshold" in arrays:
             parts["threshold"] = real_number(np.asarray(arrays["threshold"]).item(), "threshold")
         return cls(**parts)
