@@ -1,11 +1,13 @@
 """The photos that a command's arguments stand for."""
 
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Generic, TypeVar
 
 from crosspose.datasets import Sample, read_manifest
 from crosspose.datasets.folders import PHOTO_SUFFIXES, Skipped, each_labelled_photo, files_in
+from crosspose.imaging.formats import VIDEO_SUFFIXES
 
 Item = TypeVar("Item")
 
@@ -44,8 +46,9 @@ class Listing(Generic[Item]):
         self.skipped.report()
 
 
-def listed_photos(sources: Sequence[str]) -> Listing[str]:
-    return Listing(sources, _photos)
+def listed_photos(sources: Sequence[str], with_videos: bool = False) -> Listing[str]:
+    suffixes = PHOTO_SUFFIXES | VIDEO_SUFFIXES if with_videos else PHOTO_SUFFIXES
+    return Listing(sources, partial(_photos, suffixes=suffixes))
 
 
 def labelled(sources: Sequence[str], name: str | None = None) -> Listing[Sample]:
@@ -80,9 +83,9 @@ def _by_person(samples: list[Sample]) -> list[Sample]:
     return [sample for own in people.values() for sample in own]
 
 
-def _photos(source: str, skipped: Skipped) -> Iterator[str]:
+def _photos(source: str, skipped: Skipped, suffixes: set[str] = PHOTO_SUFFIXES) -> Iterator[str]:
     if Path(source).is_dir():
-        return files_in(source, PHOTO_SUFFIXES, with_closed=True, skipped=skipped)
+        return files_in(source, suffixes, with_closed=True, skipped=skipped)
     return iter([source])
 
 

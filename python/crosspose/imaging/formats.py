@@ -1,7 +1,8 @@
 """Which kinds of file are read, and how to know those that are not."""
 
 import re
-from pathlib import PurePath
+from contextlib import suppress
+from pathlib import Path, PurePath
 
 from crosspose.errors import ImageError
 
@@ -79,6 +80,20 @@ def format_of(head: bytes, name: object) -> str | None:
     if found == "base64":
         raise ImageError(BASE64_MESSAGE)
     return found
+
+
+def is_video(path: str) -> bool:
+    """By its suffix or, if that is no photo's either, by its first bytes."""
+    suffix = PurePath(path).suffix.lower()
+    if suffix in VIDEO_SUFFIXES or suffix == ".ts":  # which in a folder is most often TypeScript
+        return True
+    with suppress(OSError):
+        # A pipe can be read only once.
+        if not any(suffix in each for each in SUFFIXES.values()) and Path(path).is_file():
+            with Path(path).open("rb") as file:
+                match = _SIGNATURE.match(file.read(64))
+            return match is not None and match.lastgroup == "video"
+    return False
 
 
 def raw_error(kind: str | None) -> ImageError:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from crosspose._arrays import Array, real_number
+from crosspose._arrays import Array, listed, real_number
 from crosspose._batches import outcomes
 from crosspose._files import FilePath
 from crosspose.errors import FaceError, ModelError
@@ -23,6 +23,9 @@ from crosspose.recognizer.enrolled import Enrolled, Identification, Neighbor, Ve
 from crosspose.recognizer.methods import NETWORK, Method, build, resolved
 from crosspose.scoring.decision import Candidate, Match, rejection_reasons
 from crosspose.scoring.rule import SHORTLIST
+
+Made = tuple[Features, Callable[[], Any]]
+Matched = tuple[Match, list[Neighbor]]
 
 _WITH_VECTORS = "sface", "embedding", NETWORK
 _NARROW_PASS = 0.15  # what a score may gain when an approximate search misses some of the cohort
@@ -50,7 +53,10 @@ class Recognizer:
         """A recogniser that has learned from each of these people's `faces`, and from no others."""
         from crosspose.recognizer.training import learned
 
-        heads = [[face.head for face in faces] for faces in people]
+        heads = [
+            [face.head for face in listed(faces, "each of people")]
+            for faces in listed(people, "people")
+        ]
         name, implied = resolved(method)
         return cls._of(learned(name, heads, options | implied), None)
 
@@ -180,6 +186,16 @@ class Recognizer:
     ) -> list[Identification]:
         """The faces of one photo."""
         searches = [self._match(face, enrolled, top, threshold) for face in faces]
+        return self._decided(faces, searches, top, threshold, path)
+
+    def _decided(
+        self,
+        faces: Sequence[Face],
+        searches: Sequence[Matched],
+        top: int,
+        threshold: float,
+        path: str | None = None,
+    ) -> list[Identification]:
         matches = [match for match, _ in searches]
         reasons = rejection_reasons(matches, threshold, self._method.rule.sure_score)
         return [
@@ -202,11 +218,11 @@ class Recognizer:
         ]
 
     def _match(
-        self, face: Face, enrolled: Enrolled, top: int, threshold: float
-    ) -> tuple[Match, list[Neighbor]]:
+        self, face: Face, enrolled: Enrolled, top: int, threshold: float, made: Made | None = None
+    ) -> Matched:
         """Features, the nearest people, re-ranking by the edge field, and normalisation."""
         try:
-            features, edges = self._features(face.head)
+            features, edges = made or self._features(face.head)
         except FaceError as error:
             return Match([], None, str(error)), []
         for search in filter(None, (enrolled.nearest, enrolled.thorough)):
@@ -217,14 +233,14 @@ class Recognizer:
         reason = match.reason or rejection_reason(face.head, self._method.gate)
         return match._replace(reason=reason), people
 
-    def _features(self, head: HeadCrop) -> tuple[Features, Callable[[], Any]]:
+    def _features(self, head: HeadCrop) -> Made:
         """The extractor's, and a function that makes the re-ranker's if they are needed."""
         first, last = self._method.extractor, self._method.extractors[-1]
         return first.extract([head])[0], cache(lambda: last.extract([head])[0])
 
     def _ranked(
         self, edges: Callable[[], Any], nearest: list[Neighbor], enrolled: Enrolled, people: int
-    ) -> tuple[Match, list[Neighbor]]:
+    ) -> Matched:
         """With the neighbours in the candidates' order."""
         if not nearest:
             return Match([], None, "the gallery is empty"), []

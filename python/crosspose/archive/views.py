@@ -1,0 +1,100 @@
+"""A track's face in single frames: how good each view is, and what a few say together."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from crosspose.errors import FaceError
+from crosspose.faces.face import Face
+from crosspose.faces.quality import rejection_reason, sharpness
+from crosspose.recognizer import Recognizer
+from crosspose.recognizer.enrolled import Enrolled
+from crosspose.recognizer.recognizer import Made, Matched
+from crosspose.scoring.decision import Candidate, Match
+from crosspose.scoring.rule import SHORTLIST
+
+VIEWS = 3
+_BETTER = 1.1  # times the quality of the view that it replaces
+_FRONTAL = 30  # degrees
+_AMPLE_SCALE, _AMPLE_SHARPNESS = 0.6, 0.5  # more helps no method
+_PROFILE_QUALITY = 0.2  # of a frontal view's
+
+
+@dataclass(frozen=True, eq=False)
+class View:
+    recognizer: Recognizer
+    face: Face
+    time: float
+
+    @cached_property
+    def made(self) -> Made | None:
+        try:
+            return self.recognizer._features(self.face.head)
+        except FaceError:
+            return None
+
+    @cached_property
+    def quality(self) -> float:
+        """From 0, if it can have no name, to 1. It owes nothing to any score with the gallery."""
+        head = self.face.head
+        if rejection_reason(head, self.recognizer._method.gate) or not self.made:
+            return 0
+        camera = head.fit.camera
+        facing = max(math.cos(math.radians(camera.yaw)) * math.cos(math.radians(camera.pitch)), 0)
+        return (
+            (_PROFILE_QUALITY + (1 - _PROFILE_QUALITY) * facing**2)
+            * min(camera.scale / _AMPLE_SCALE, 1)
+            * min(sharpness(head) / _AMPLE_SHARPNESS, 1)
+        )
+
+    @property
+    def is_frontal(self) -> bool:
+        return math.hypot(self.face.yaw, self.face.pitch) < _FRONTAL
+
+    def score(self, other: "View") -> float:
+        """As if the other were the only face enrolled."""
+        if not (self.made and other.made):
+            return -math.inf
+        method, edge_scores = self.recognizer._method, np.zeros(1)
+        scores = method.extractor.compare(self.made[0], other.made[0].template[None])
+        if method.reranker and method.rule.reranked(scores).any():
+            edge_scores = method.reranker.compare(self.made[1](), other.made[1]().template[None])
+        return float(method.rule.pair_scores(scores, edge_scores)[0])
+
+
+def best_views(views: list[View], new: View) -> list[View]:
+    """Chosen by quality alone, so that a longer track has no more chances to match."""
+    if not (views and views[0].quality):
+        return [new]
+    if new.quality <= (_BETTER * views[-1].quality if len(views) == VIEWS else 0):
+        return views
+    return sorted([*views, new], key=lambda each: -each.quality)[:VIEWS]
+
+
+def pooled(views: Sequence[View], enrolled: Enrolled, top: int, threshold: float) -> Matched:
+    """The first view's candidates, by their mean score over all views, weighted by quality.
+
+    The best of many scores would give a stranger many chances. A mean scatters less than one score.
+    """
+    searches = [v.recognizer._match(v.face, enrolled, top, threshold, v.made) for v in views]
+    (first, people), matches = searches[0], [match for match, _ in searches]
+    if len(views) == 1 or not all(match.candidates for match in matches):
+        return first, people
+    names = [name for name, _ in first.candidates]
+    table = [_scores(match, names[:SHORTLIST]) for match in matches]
+    means = np.average(table, axis=0, weights=[view.quality for view in views]).tolist()
+    # Asking for more candidates must not change the first ones.
+    means += [min(score, *means) for _, score in first.candidates[SHORTLIST:]]
+    order = sorted(range(len(names)), key=lambda place: -means[place])
+    ranking = next((m.ranking for m in matches if m.ranking and m.ranking.tied), first.ranking)
+    candidates = [Candidate(names[place], means[place]) for place in order]
+    return Match(candidates, ranking, first.reason), [people[place] for place in order]
+
+
+def _scores(match: Match, names: list[str]) -> list[float]:
+    """One who is not on the shortlist gets its lowest score."""
+    known = dict(match.candidates[:SHORTLIST])
+    return [known.get(name, min(known.values())) for name in names]
