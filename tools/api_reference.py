@@ -14,6 +14,7 @@ PAGE = Path(__file__).parents[1] / "docs" / "api.md"
 MODULES = [
     "crosspose",
     "crosspose.gallery",
+    "crosspose.archive",
     "crosspose.recognizer",
     "crosspose.images",
     "crosspose.landmarks",
