@@ -23,6 +23,7 @@ from PIL import Image
 
 from crosspose import Gallery, Recognizer
 from crosspose.archive.frames import read_frames
+from crosspose.archive.tracking import Tracker
 from crosspose.archive.video import identify_video
 from crosspose.archive.views import View, best_views, pooled
 from crosspose.faces.face import faces_in
@@ -78,6 +79,10 @@ def speed(data, folder, recognizer):
     def ours(path):
         return [track.name for track in identify_video(gallery, path)]
 
+    def live(path):
+        tracker = Tracker(gallery)
+        return [tracker.update(frame, moment) for moment, frame in read_frames(path)]
+
     def peer(path):
         # Halved first, which still finds faces of 32 pixels, as ours does.
         models = data / "models" / "opencv"
@@ -98,15 +103,17 @@ def speed(data, folder, recognizer):
     }
     gallery = Gallery(folder / "speed.db", recognizer)
     gallery.enroll_many({"Still": london[0], "Turning": pose(data, 1, 1, 0, 0)})
-    print("| Frames a second | crosspose | OpenCV | Ratio | Tracks |\n|---|---|---|---|---|")
+    columns = "OpenCV", "`identify_video`", "Ratio", "`Tracker.update`", "Ratio", "Tracks"
+    print(f"| Frames a second | {' | '.join(columns)} |\n|{'---|' * 7}")
     for label, images in videos.items():
-        path, seconds = write(folder / "speed.mp4", in_720p(images)), {ours: [], peer: []}
-        for call in (ours, peer) * 3:
+        path, seconds = write(folder / "speed.mp4", in_720p(images)), {peer: [], ours: [], live: []}
+        for call in [*seconds] * 3:
             start = time.process_time()
             call(path)
             seconds[call].append(time.process_time() - start)
-        own, other = (len(images) / min(each) for each in seconds.values())
-        print(f"| {label} | {own:.0f} | {other:.0f} | {own / other:.1f} | {ours(path)} |")
+        other, *own = (len(images) / min(each) for each in seconds.values())
+        figures = " | ".join(f"{rate:.0f} | {rate / other:.1f}" for rate in own)
+        print(f"| {label} | {other:.0f} | {figures} | {ours(path)} |", flush=True)
 
 
 def sweeps(data, folder, recognizer):

@@ -6,10 +6,11 @@ import pytest
 from PIL import Image, ImageFilter
 from scenes import RATE, enrolled, scene
 
-from crosspose import Gallery, Recognizer
+from crosspose import Gallery
 from crosspose.archive import tracking
 from crosspose.archive.tracking import Tracker
-from crosspose.archive.views import View, best_views, pooled
+from crosspose.archive.views import VIEWS, View, best_views, pooled
+from crosspose.networks import sface
 
 
 @pytest.fixture
@@ -110,12 +111,13 @@ def test_blurred_frames_neither_end_a_track_nor_name_one(gallery, ada):
     assert (track.name, track.reason) == (None, "the face is blurred or has no detail")
 
 
-def test_the_networks_rest_while_nothing_changes(gallery, ada, monkeypatch):
-    calls, features, followed = [], Recognizer._features, tracking.followed
-    monkeypatch.setattr(Recognizer, "_features", lambda *a: calls.append("vector") or features(*a))
+def test_the_networks_rest_while_nothing_changes(tmp_path, recognizers, photo_of, monkeypatch):
+    gallery = Gallery(tmp_path / "g.db", recognizers["sface"])
+    calls, run, followed = [], sface.run, tracking.followed
+    monkeypatch.setattr(sface, "run", lambda crop: calls.append("pass") or run(crop))
     monkeypatch.setattr(tracking, "followed", lambda *a: calls.append("look") or followed(*a))
-    tracks_of(gallery, [scene((ada, 100))] * 30)
-    assert (calls.count("vector"), calls.count("look")) == (5, 4)
+    tracks_of(gallery, [scene((photo_of(0), 100))] * 30)
+    assert (calls.count("pass"), calls.count("look")) == (2 * VIEWS, 4)
 
 
 def test_nothing_piles_up(gallery, photo_of):

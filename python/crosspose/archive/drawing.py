@@ -14,7 +14,8 @@ from crosspose.imaging.reading import ImageSource, load_image
 from crosspose.recognizer.enrolled import Identification
 
 NAMED, UNKNOWN = (0, 110, 60), (170, 60, 0)  # white text is legible on both
-_LEAST_SIZE, _LONGEST_NAME = 12, 60  # pixels; characters
+_LEAST_SIZE, _LONGEST_NAME = 12, 40  # pixels; characters
+_WIDEST_LABEL = 14  # heights of its letters, so about two faces
 _Line = tuple[str, ImageFont.FreeTypeFont]
 
 
@@ -48,8 +49,9 @@ def _size(face: Identification | Track, picture: Image.Image) -> int:
 def _label(canvas: ImageDraw.ImageDraw, picture: Image.Image, face: Identification | Track) -> None:
     """Under the box, and moved or made smaller to stay in the picture."""
     size = _size(face, picture)
-    while (label := _rendered(_lines(face, size), size)).width > picture.width > size > _LEAST_SIZE:
-        size = max(size * picture.width // label.width, _LEAST_SIZE)
+    widest = min(_WIDEST_LABEL * size, picture.width)
+    while (label := _rendered(_lines(face, size), size)).width > widest and size > _LEAST_SIZE:
+        size = max(size * widest // label.width, _LEAST_SIZE)
     left = max(min(face.box[0], picture.width - label.width), 0)
     top = max(min(face.box[3], picture.height - label.height), 0)
     canvas.rectangle((left, top, left + label.width - 1, top + label.height - 1), _colour(face))

@@ -123,9 +123,10 @@ class Tracker:
             sightings += [_Sighting(self._view(photo, face), face.detection) for face in found]
         if sightings:
             kept += self._assign(photo, sightings, kept)
-        self._match(kept)
-        for trail, other in permutations(kept, 2):
-            trail.meet(other)
+        if len(kept) > 1:
+            self._match(kept)
+            for trail, other in permutations(kept, 2):
+                trail.meet(other)
         return sorted(kept, key=lambda trail: trail.id)
 
     def _follow(self, photo: Photo, previous: float) -> tuple[list[Trail], list[_Sighting], bool]:
@@ -179,7 +180,7 @@ class Tracker:
                 trail.move(photo, sighting.detection, small, self._time)
                 trail.add(sighting.view, proven)
 
-        own = [(each.trail.score(each.view), each, each.trail) for each in sightings if each.trail]
+        own = [(s.trail.score(s.view, least), s, s.trail) for s in sightings if s.trail]
         for score, sighting, trail in own:
             if score >= least and trail.is_usable:
                 give(sighting, trail)

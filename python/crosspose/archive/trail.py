@@ -92,7 +92,7 @@ class Trail:
         if view in (views := best_views(self.views, view)):
             self.views, self.matched = views, None
 
-    def score(self, view: View) -> float:
+    def score(self, view: View, enough: float = math.inf) -> float:
         """That the view is of the same person."""
         best = self.views[0]
         if not (best.quality or view.quality):  # no name is at stake
@@ -100,7 +100,9 @@ class Trail:
         # A slow dissolve leads from one person to another in steps that each match.
         if best.quality and best.is_frontal and view.is_frontal:
             return view.score(best)
-        return max(map(view.score, {self._latest, *self.views}))
+        if (score := view.score(self._latest)) >= enough:
+            return score
+        return max([score, *(view.score(each) for each in self.views if each is not self._latest)])
 
     def meet(self, other: "Trail") -> None:
         name, score = _leader(other.matched)

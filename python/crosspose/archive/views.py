@@ -4,15 +4,17 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from crosspose.errors import FaceError
 from crosspose.faces.face import Face
 from crosspose.faces.quality import rejection_reason, sharpness
+from crosspose.features.extractor import Features
 from crosspose.recognizer import Recognizer
 from crosspose.recognizer.enrolled import Enrolled
-from crosspose.recognizer.recognizer import Made, Matched
+from crosspose.recognizer.recognizer import Matched
 from crosspose.scoring.decision import Candidate, Match
 from crosspose.scoring.rule import SHORTLIST
 
@@ -30,17 +32,22 @@ class View:
     time: float
 
     @cached_property
-    def made(self) -> Made | None:
+    def features(self) -> Features | None:
         try:
-            return self.recognizer._features(self.face.head)
+            return self.recognizer._method.extractor.extract([self.face.head])[0]
         except FaceError:
             return None
+
+    @cached_property
+    def edges(self) -> Any:
+        """The re-ranker's features."""
+        return self.recognizer._method.extractors[-1].extract([self.face.head])[0]
 
     @cached_property
     def quality(self) -> float:
         """From 0, if it can have no name, to 1. It owes nothing to any score with the gallery."""
         head = self.face.head
-        if rejection_reason(head, self.recognizer._method.gate) or not self.made:
+        if rejection_reason(head, self.recognizer._method.gate):
             return 0
         camera = head.fit.camera
         facing = max(math.cos(math.radians(camera.yaw)) * math.cos(math.radians(camera.pitch)), 0)
@@ -55,14 +62,20 @@ class View:
         return math.hypot(self.face.yaw, self.face.pitch) < _FRONTAL
 
     def score(self, other: "View") -> float:
-        """As if the other were the only face enrolled."""
-        if not (self.made and other.made):
-            return -math.inf
+        """As if the other were the only face enrolled. A sure edge score spares the network."""
         method, edge_scores = self.recognizer._method, np.zeros(1)
-        scores = method.extractor.compare(self.made[0], other.made[0].template[None])
-        if method.reranker and method.rule.reranked(scores).any():
-            edge_scores = method.reranker.compare(self.made[1](), other.made[1]().template[None])
+        if method.reranker:
+            edge_scores = method.reranker.compare(self.edges, other.edges.template[None])
+            if edge_scores[0] >= method.rule.sure_score:
+                return float(edge_scores[0])
+        if self.features is None or other.features is None:
+            return -math.inf
+        scores = method.extractor.compare(self.features, other.features.template[None])
         return float(method.rule.pair_scores(scores, edge_scores)[0])
+
+    def match(self, enrolled: Enrolled, top: int, threshold: float) -> Matched:
+        made = None if self.features is None else (self.features, lambda: self.edges)
+        return self.recognizer._match(self.face, enrolled, top, threshold, made)
 
 
 def best_views(views: list[View], new: View) -> list[View]:
@@ -79,13 +92,15 @@ def pooled(views: Sequence[View], enrolled: Enrolled, top: int, threshold: float
 
     The best of many scores would give a stranger many chances. A mean scatters less than one score.
     """
-    searches = [v.recognizer._match(v.face, enrolled, top, threshold, v.made) for v in views]
-    (first, people), matches = searches[0], [match for match, _ in searches]
-    if len(views) == 1 or not all(match.candidates for match in matches):
+    searches = {view: view.match(enrolled, top, threshold) for view in views}
+    scored = [view for view, (match, _) in searches.items() if match.candidates]
+    first, people = searches[(scored or views)[0]]
+    if len(scored) < 2:
         return first, people
+    matches = [searches[view][0] for view in scored]
     names = [name for name, _ in first.candidates]
     table = [_scores(match, names[:SHORTLIST]) for match in matches]
-    means = np.average(table, axis=0, weights=[view.quality for view in views]).tolist()
+    means = np.average(table, axis=0, weights=[view.quality for view in scored]).tolist()
     # Asking for more candidates must not change the first ones.
     means += [min(score, *means) for _, score in first.candidates[SHORTLIST:]]
     order = sorted(range(len(names)), key=lambda place: -means[place])
