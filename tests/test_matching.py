@@ -81,6 +81,24 @@ def test_cosines_are_free_of_units(scale):
     np.testing.assert_allclose(found, cdist(rows, rows, "cosine"), atol=1e-13)
 
 
+@pytest.mark.parametrize(("dtype", "tolerance"), [(np.float32, 1e-6), (np.float64, 1e-14)])
+@pytest.mark.parametrize("gain", [0, 1e-20, 1e-4, 1e-3, 1, 1e20])
+def test_one_probe_of_any_size_against_a_gallery(dtype, tolerance, gain):
+    rows = histograms(np.random.default_rng(0), 8, 2101, dtype)
+    probe, gallery = rows[:1] * dtype(gain), rows[1:]
+    expected = chi2(probe.astype(float), gallery.astype(float))
+    np.testing.assert_allclose(matching.chi2_distances(probe, gallery), expected, rtol=tolerance)
+
+
+@pytest.mark.parametrize("value", [-1e-30, np.nan, np.inf])
+@pytest.mark.parametrize("place", [(0, 0), (2, 1500), (6, 2100)])
+def test_one_probe_refuses_any_unsound_bin_of_the_gallery(value, place):
+    gallery = np.ones((7, 2101), np.float32)
+    gallery[place] = value
+    with pytest.raises(ValueError, match="gallery must not"):
+        matching.chi2_distances(gallery[1], gallery)
+
+
 def test_an_empty_row_is_at_cosine_distance_one():
     assert matching.cosine_distances([0, 0], [[1, 2], [0, 0]]).tolist() == [[1, 1]]
 

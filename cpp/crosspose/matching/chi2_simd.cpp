@@ -18,6 +18,12 @@ template <class T>
 constexpr T kLeastSum = kLeastBin<T> * (sizeof(T) == 4 ? 0x1p36 : 0x1p65);
 
 // Two bins share one division: x^2 / u + y^2 / v.
+template <class V>
+inline V two_terms(V a, V b, V next_a, V next_b) {
+  const V x = a - b, y = next_a - next_b, u = a + b, v = next_a + next_b;
+  return (x * x * v + y * y * u) / (u * v);
+}
+
 template <int Rows, class T>
 inline void add_differences(const T* a, const Chi2Row<T>* gallery, Index width, T* out) {
   constexpr int kStep = kLanes<T>;
@@ -26,9 +32,7 @@ inline void add_differences(const T* a, const Chi2Row<T>* gallery, Index width, 
 #pragma GCC unroll 4
     for (int j = 0; j < Rows; ++j) {
       const T* b = gallery[j].bins;
-      const Vector<T> x = load(a + k) - load(b + k), y = load(a + next) - load(b + next);
-      const Vector<T> u = load(a + k) + load(b + k), v = load(a + next) + load(b + next);
-      sums[j] += (x * x * v + y * y * u) / (u * v);
+      sums[j] += two_terms(load(a + k), load(b + k), load(a + next), load(b + next));
     }
   }
   for (int j = 0; j < Rows; ++j) out[j] += sum_lanes<T>(sums[j]);
@@ -185,7 +189,46 @@ void Chi2Kernels<Set>::add_inverted(const Chi2Row<T>* probes, Index probe_count,
   }
 }
 
+template <InstructionSet Set>
+template <class T>
+bool Chi2Kernels<Set>::add_unpacked(const T* probe, const T* const* gallery, Index length, T scale,
+                                    T shift, T* out) {
+  constexpr int kStep = kLanes<T>;
+  constexpr Index kChunk = kChunkBytes / sizeof(T);
+  Vector<T> low{}, high{};
+  for (Index first = 0; first < length; first += kChunk) {
+    Vector<T> sums[kTileRows] = {};
+    const auto add = [&](auto read) {
+      const Vector<T> a = read(probe, 0) * scale + shift,
+                      next_a = read(probe, kStep) * scale + shift;
+#pragma GCC unroll 4
+      for (int j = 0; j < kTileRows; ++j) {
+        const Vector<T> b = read(gallery[j], 0), next_b = read(gallery[j], kStep);
+        low = smaller(low, smaller(b, next_b)), high = larger(high, larger(b, next_b));
+        sums[j] += two_terms(a, b * scale + shift, next_a, next_b * scale + shift);
+      }
+    };
+    const Index end = smaller(first + kChunk, length);
+    Index k = first;
+    for (; k + 2 * kStep <= end; k += 2 * kStep) {
+      add([&](const T* row, int at) { return load(row + k + at); });
+    }
+    if (k < end) {
+      add([&](const T* row, int at) {
+        return from_lanes<T>(
+            [&](int lane) { return k + at + lane < end ? row[k + at + lane] : 0; });
+      });
+    }
+    for (int j = 0; j < kTileRows; ++j) out[j] += sum_lanes<T>(sums[j]);
+  }
+  bool sound = true;
+  for (int lane = 0; lane < kStep; ++lane) sound &= low[lane] >= 0 && high[lane] * scale < 0x1p30;
+  for (int j = 0; j < kTileRows; ++j) sound &= !__builtin_isnan(out[j]);
+  return sound;
+}
+
 #define INSTANTIATE(T)                                                                        \
+  template bool Kernels::add_unpacked(const T*, const T* const*, Index, T, T, T*);            \
   template void Kernels::invert(Chi2Row<T>&, Index, bool);                                    \
   template void Kernels::add_plainly(const Chi2Row<T>*, Index, const Chi2Row<T>*, Index, T*,  \
                                      Index);                                                  \

@@ -14,6 +14,8 @@ namespace crosspose {
 constexpr std::ptrdiff_t kChi2WidthMultiple = 64, kChi2TileRows = 32, kChi2MostProbes = 256;
 // A segment of the gallery's reciprocals stays in the L1 cache, and a byte can index it.
 constexpr int kSegmentBins = 256, kMostSegments = 4;
+// Of a row: a tile of such chunks stays in the L1 cache.
+constexpr std::ptrdiff_t kChunkBytes = kMostSegments * kSegmentBins * sizeof(float);
 
 // A chunk of a row. Bins are positive and at most 2^30, and a product of two is a normal number.
 template <class T>
@@ -42,6 +44,11 @@ struct Chi2Kernels {
   template <class T>
   static void add_inverted(const Chi2Row<T>* probes, Index probe_count, const Chi2Row<T>* gallery,
                            Index width, T* out, Index out_stride);
+  // As add_plainly, for one probe and whole rows, whose bins stand for bin * scale + shift. False,
+  // with `out` of no use, if a bin of the gallery is negative, NaN or too large.
+  template <class T>
+  static bool add_unpacked(const T* probe, const T* const* gallery, Index length, T scale, T shift,
+                           T* out);
 };
 
 }  // namespace crosspose

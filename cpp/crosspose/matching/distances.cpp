@@ -18,8 +18,6 @@ using Eigen::Index;
 
 // With fewer probes, it does not pay to transpose or invert the gallery.
 constexpr Index kManyProbes = 6;
-// Of a row: a tile of such chunks stays in the L1 cache.
-constexpr Index kChunkBytes = kMostSegments * kSegmentBins * sizeof(float);
 
 template <class T>
 using Column = Eigen::Array<T, Eigen::Dynamic, 1>;
@@ -93,12 +91,45 @@ void for_each_tile(const Scaled<T>& probes, const Scaled<T>& gallery, Index tile
   }
 }
 
+// Keeps the product of two empty bins' sums a normal number: they add 0 / tiny.
+template <class T>
+T bin_shift() {
+  return std::sqrt(std::numeric_limits<T>::min());
+}
+
+// Raising the longest row to 2^20 leaves the most room below it.
+template <class T>
+T common_scale(double inverse_length) {
+  return unit_scale<T>(1 / inverse_length) * 0x1p20;
+}
+
+// Few probes are bound by reading the gallery, so this checks it in the same pass, and takes the
+// scale from the probes alone. False if the gallery is unsound or does not suit that scale.
+template <class T>
+bool chi2_in_one_pass(RowsView<T> probes, T scale, RowsView<T> gallery, Eigen::Ref<Rows<T>> out) {
+  if (scale < 1 || probes.cols() < kSegmentBins) return false;
+  for (Index first = 0; first < gallery.rows(); first += kTileRows) {
+    const Index count = std::min<Index>(kTileRows, gallery.rows() - first);
+    const T* rows[kTileRows];
+    for (Index j = 0; j < kTileRows; ++j)
+      rows[j] = gallery.row(first + std::min(j, count - 1)).data();
+    for (Index i = 0; i < probes.rows(); ++i) {
+      T sums[kTileRows] = {};
+      const bool sound = dispatch<Chi2Kernels>([&](auto simd) {
+        return simd.add_unpacked(probes.row(i).data(), rows, probes.cols(), scale, bin_shift<T>(),
+                                 sums);
+      });
+      if (!sound) return false;
+      for (Index j = 0; j < count; ++j) out(i, first + j) = sums[j] * (1 / scale);
+    }
+  }
+  return true;
+}
+
 template <class T>
 void add_chi2(const Scaled<T>& probes, const Scaled<T>& gallery, bool many, Rows<T>& sums) {
   // Over fewer bins, the magnified rounding errors would not average out.
   const bool inverted = many && probes.rows.cols() >= 2 * kSegmentBins;
-  // The shift keeps the product of two empty bins' sums a normal number: they add 0 / tiny.
-  const T shift = std::sqrt(std::numeric_limits<T>::min());
   const Index tile = inverted ? kChi2TileRows : kTileRows;
   const Index size = (probes.count() + tile) * kChunkBytes / sizeof(T);
   const Scratch<T> bins(size), reciprocals(inverted ? size : 0);
@@ -118,7 +149,8 @@ void add_chi2(const Scaled<T>& probes, const Scaled<T>& gallery, bool many, Rows
         return simd.add_inverted(left, probes.count(), right, padded, &sums(0, j), sums.cols());
       simd.add_plainly(left, probes.count(), right, padded, &sums(0, j), sums.cols());
     };
-    for_each_tile(probes, gallery, tile, kChi2WidthMultiple, shift, bins.data(), packed, add);
+    for_each_tile(probes, gallery, tile, kChi2WidthMultiple, bin_shift<T>(), bins.data(), packed,
+                  add);
   });
 }
 
@@ -156,10 +188,12 @@ void add_by_panels(Term term, const Scaled<T>& probes, const Scaled<T>& gallery,
 template <class T>
 void fill_block(RowsView<T> probes, Eigen::Ref<const Column<double>> probe_inverses,
                 RowsView<T> gallery, Metric metric, bool many, Eigen::Ref<Rows<T>> out) {
+  const double probe_inverse = probe_inverses.minCoeff();
+  if (metric == Metric::chi2 && !many &&
+      chi2_in_one_pass<T>(probes, common_scale<T>(probe_inverse), gallery, out))
+    return;
   const Column<double> gallery_inverses = inverse_lengths<T>(gallery, metric, "gallery");
-  // Raising the longest row to 2^20 leaves the most room below it.
-  const T scale =
-      unit_scale<T>(1 / std::min(probe_inverses.minCoeff(), gallery_inverses.minCoeff())) * 0x1p20;
+  const T scale = common_scale<T>(std::min(probe_inverse, gallery_inverses.minCoeff()));
   const auto scaled = [&](RowsView<T> rows, Eigen::Ref<const Column<double>> inverses) {
     if (metric != Metric::cosine) return Scaled<T>{rows, Column<T>::Constant(rows.rows(), scale)};
     const double largest = std::numeric_limits<T>::max();
