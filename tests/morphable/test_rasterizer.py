@@ -31,6 +31,30 @@ def ray_cast(vertices, triangles, camera):
     return depth, index, weights, margin
 
 
+@pytest.mark.parametrize("distance", [np.inf, 200])
+def test_a_large_raster_holds_the_small_one_at_every_sixteenth_pixel(distance):
+    """It is drawn in several bands, and its long spans are shaded another way."""
+    random = np.random.default_rng(0)
+    vertices = (random.normal(0, 14, (300, 1, 3)) + random.normal(0, 3, (300, 3, 3))).reshape(-1, 3)
+    small, large = (
+        rasterize(
+            vertices,
+            np.arange(900).reshape(-1, 3),
+            Camera(scale=zoom, center=(22 * zoom, 18 * zoom), distance=distance),
+            (36 * zoom + 1, 44 * zoom + 1),
+        )
+        for zoom in (1, 16)
+    )
+    same = small.triangle == large.triangle[::16, ::16]
+    assert same.mean() > 0.998  # corners are rounded to a share of a pixel
+    assert 0.3 < small.mask.mean() < 0.9
+    np.testing.assert_allclose(large.depth[::16, ::16][same], small.depth[same], atol=0.03)
+    np.testing.assert_allclose(
+        large.barycentric[::16, ::16][same], small.barycentric[same], atol=5e-3
+    )
+    np.testing.assert_allclose(large.barycentric.sum(axis=2), large.mask, atol=1e-5)
+
+
 @pytest.mark.parametrize("seed", range(6))
 @pytest.mark.parametrize("distance", [np.inf, 200, 25])  # at 25, some lie behind the camera
 def test_rasteriser_matches_ray_casting(seed, distance):

@@ -11,6 +11,8 @@
 namespace crosspose {
 namespace {
 
+constexpr Index kBandPixels = 1 << 17;
+
 // A vertex's homogeneous pixel position, times `weight` > 0. In front of the camera h is 1.
 struct Corner {
   double x, y, h, weight, depth;
@@ -105,9 +107,12 @@ void rasterize(const Mesh& mesh, const Camera& camera, bool cull_back_faces, con
   for (Index i = 0; i < mesh.vertices.rows(); ++i) {
     corners.data()[i] = to_corner(own.from_model(mesh.vertices.row(i)), own, boxes.data()[i]);
   }
-  // Every band of rows looks at every triangle, so bands are few and large.
+  // Every band of rows looks at every triangle, so bands are few: one for each thread, or as many
+  // as keep each in cache from its clearing to its drawing.
   const double cost = 4.0 * rows * cols;
-  const Index bands = std::clamp<Index>(cost / 200e3, 1, std::min(rows, Index(thread_count())));
+  const Index cached = rows * cols / std::max(kBandPixels, 16 * mesh.triangles.rows());
+  const Index bands = std::clamp<Index>(
+      std::max<Index>(cached, std::min<double>(cost / 200e3, thread_count())), 1, rows);
   parallel_for(bands, cost / bands, [&, height = rows, width = cols](Index band) {
     const Index top = band * height / bands, bottom = (band + 1) * height / bands;
     const Index first = top * width, count = (bottom - top) * width;

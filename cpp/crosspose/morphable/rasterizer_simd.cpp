@@ -2,6 +2,8 @@
 // processor cannot foresee it. The pixels of many triangles are listed first, then shaded together.
 #include "crosspose/morphable/rasterizer_simd.hpp"
 
+#include <type_traits>
+
 #include "crosspose/runtime/vector.hpp"
 
 namespace crosspose {
@@ -9,6 +11,7 @@ namespace {
 
 constexpr int kRows = kLanes<double> < 4 ? kLanes<double> : 4;  // whose spans are found together
 constexpr int kRun = 8;                                         // pixels that are listed together
+constexpr int kLongSpan = 6;  // pixels; where spans are longer on average, each is shaded by itself
 constexpr int kMostSpans = 256, kMostPixels = 512;
 
 using Doubles = Vector<double, kRows>;
@@ -83,8 +86,59 @@ void shade(const ScreenTriangle* triangles, const Spans& spans, const Pixels& pi
   }
 }
 
+// As `shade`, with neighbouring pixels in the lanes. `cols` is at least kRows.
+template <bool DepthOnly>
+void shade_along(const ScreenTriangle* triangles, const Spans& spans, int count, Index cols,
+                 float* depths, int* indices, float* barycentric) {
+  using Floats = Vector<float, kRows>;
+  const Ints steps = from_lanes<int, kRows>([](int lane) { return lane; });
+  for (int span = 0; span < count; ++span) {
+    const ScreenTriangle& triangle = triangles[spans.owner[span]];
+    const int first = spans.first[span], end = spans.end[span], row = spans.y[span];
+    double starts[3];
+    for (int k = 0; k < 3; ++k) starts[k] = triangle.b[k] * row + triangle.c[k];
+    for (int next = first; next < end; next += kRows) {
+      const int left = smaller<int>(next, cols - kRows);  // the next row may be another thread's
+      const Ints columns = left + steps;
+      const Doubles x = from_lanes<double, kRows>([&](int lane) { return columns[lane]; });
+      Doubles weights[3];
+      for (int k = 0; k < 3; ++k)
+        weights[k] = (triangle.a[k] * x + starts[k]) * triangle.weights[k];
+      const Doubles share = 1 / (weights[0] + weights[2] + weights[1]);
+      const Doubles moment = weights[0] * triangle.depths[0] + weights[2] * triangle.depths[2] +
+                             weights[1] * triangle.depths[1];
+      const Index pixel = row * cols + left;
+      const Floats depth = __builtin_convertvector(moment * share, Floats);
+      const Ints won =
+          (columns >= next) & (columns < end) & (depth < load<float, kRows>(depths + pixel));
+      const auto put = [](auto* to, Ints chosen, auto values) {
+        store(to, chosen ? values : load<std::remove_pointer_t<decltype(to)>, kRows>(to));
+      };
+      put(depths + pixel, won, depth);
+      if constexpr (!DepthOnly) {
+        put(indices + pixel, won, Ints{} + triangle.index);
+        Floats shares[3];
+        for (int k = 0; k < 3; ++k) shares[k] = __builtin_convertvector(weights[k] * share, Floats);
+#pragma GCC unroll 3
+        for (int at = 0; at < 3 * kRows; at += kRows) {
+          put(barycentric + 3 * pixel + at,
+              from_lanes<int, kRows>([&](int lane) { return won[(at + lane) / 3]; }),
+              from_lanes<float, kRows>(
+                  [&](int lane) { return shares[(at + lane) % 3][(at + lane) / 3]; }));
+        }
+      }
+    }
+  }
+}
+
 void fill(const ScreenTriangle* triangles, const Spans& spans, int count, Index cols, float* depths,
           int* indices, float* barycentric) {
+  Index area = 0;
+  for (int span = 0; span < count; ++span) area += spans.end[span] - spans.first[span];
+  if (area > kLongSpan * count) {
+    const auto along = indices ? shade_along<false> : shade_along<true>;
+    return along(triangles, spans, count, cols, depths, indices, barycentric);
+  }
   constexpr int kStep = kLanes<int> < kRun ? kLanes<int> : kRun;
   const auto steps = from_lanes<int, kStep>([](int lane) { return lane; });
   const auto flush = indices ? shade<false> : shade<true>;
