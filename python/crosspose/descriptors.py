@@ -53,8 +53,7 @@ def lbp_codes(
     (the least of a pattern's rotations) or ``"rotation_uniform"`` (``points + 2`` codes).
     ``uniform=False`` is short for ``mapping="none"``.
     """
-    name = _mapping(radius, uniform, mapping)
-    coders = [_lbp(*circle, name, False) for circle in _circles(radius, points)]
+    coders = _lbp_coders(radius, points, _mapping(radius, uniform, mapping), False)
     return _maps([coder.codes for coder in coders], images, _several(radius) or _several(points))
 
 
@@ -89,8 +88,7 @@ def lbp_histograms(
     There is a bin for each code that can occur, in ascending order. The mappings ``"none"`` and
     ``"rotation"`` take up to 16 points.
     """
-    name = _mapping(radius, uniform, mapping)
-    coders = [_lbp(*circle, name, True) for circle in _circles(radius, points)]
+    coders = _lbp_coders(radius, points, _mapping(radius, uniform, mapping), True)
     return _histograms(coders, images, grid, weights)
 
 
@@ -123,17 +121,20 @@ def _circles(radius: object, points: object) -> list[tuple[float, int]]:
         if min(len(radii), len(counts)) > 1:
             raise ValueError(f"radius has {len(radii)} scales, but points has {len(counts)}")
         radii, counts = radii * len(counts), counts * len(radii)
-    return [
-        (real_number(each, "radius", positive=True), whole_number(count, "points", 1, _MOST_POINTS))
-        for each, count in zip(radii, counts, strict=True)
-    ]
+    return list(map(_circle, radii, counts))
+
+
+def _circle(radius: object, points: object) -> tuple[float, int]:
+    return real_number(radius, "radius", positive=True), whole_number(
+        points, "points", 1, _MOST_POINTS
+    )
 
 
 def _mapping(radius: object, uniform: object, mapping: str | None) -> str:
     """The mapping's name. Calls in scikit-image's manner are told how to put it here."""
-    if isinstance(uniform, str):
-        raise ValueError(f"uniform must be True or False, not {uniform!r}{_remedy(uniform)}")
     if not isinstance(uniform, (bool, np.bool_)):
+        if isinstance(uniform, str):
+            raise ValueError(f"uniform must be True or False, not {uniform!r}{_remedy(uniform)}")
         raise ValueError(
             f"uniform must be True or False, not {uniform!r}. For scikit-image's (image, P, R), "
             f"write (image, radius={uniform!r}, points={radius!r}, mapping='none')"
@@ -157,9 +158,16 @@ def _remedy(method: str) -> str:
     return f": write mapping={name!r}" if name in _MAPPINGS else ""
 
 
+def _lbp_coders(radius: object, points: object, mapping: str, counted: bool) -> list[_core.Coder]:
+    if type(radius) is int and type(points) is int:  # the general way takes microseconds
+        return [_lbp(radius, points, mapping, counted)]
+    return [_lbp(*circle, mapping, counted) for circle in _circles(radius, points)]
+
+
 # Making a coder costs about as much as coding an image.
 @lru_cache(maxsize=32)
 def _lbp(radius: float, points: int, mapping: str, counted: bool) -> _core.Coder:
+    radius, points = _circle(radius, points)
     if counted and mapping in ("none", "rotation"):
         if points > _MOST_COUNTED_POINTS:
             raise ValueError(
@@ -180,7 +188,7 @@ _lpq = lru_cache(maxsize=32)(_core.lpq)
 def _lpq_coders(window: object, decorrelate: object) -> list[_core.Coder]:
     if not isinstance(decorrelate, (int, np.bool_, np.integer)) or decorrelate not in (0, 1):
         raise ValueError(f"decorrelate must be True or False, not {decorrelate!r}")
-    windows = _scales(window, "window")
+    windows = [window] if type(window) is int else _scales(window, "window")
     return [_lpq(whole_number(each, "window", 3), bool(decorrelate)) for each in windows]
 
 
@@ -208,6 +216,8 @@ def _histograms(
             raise ValueError(f"weights must have the shape {array.shape}, not {weights.shape}")
     rows, cols = whole_pair(grid, "grid", 1, max(array.shape[-2:]))
     stack = image_stack(array)
-    parts = [coder.histograms(stack, rows, cols, weights) for coder in coders]
-    histograms = np.hstack(parts) if len(parts) > 1 else parts[0]
+    if len(coders) == 1:
+        histograms = coders[0].histograms(stack, rows, cols, weights)
+    else:
+        histograms = np.hstack([coder.histograms(stack, rows, cols, weights) for coder in coders])
     return histograms if array.ndim == 3 else histograms[0]

@@ -50,6 +50,11 @@ template <int Rows, class Use>
                                           Use use) {
   const double *near = corner + point.y * stride + point.near_x,
                *far = corner + point.y * stride + point.far_x;
+  if (point.on_pixel) {
+#pragma GCC unroll 8
+    for (int j = 0; j < Rows; ++j) use(j, starts[j] + load(near + j * stride));
+    return;
+  }
   Doubles above = load(near) + point.ratio * load(far);
 #pragma GCC unroll 8
   for (int j = 0; j < Rows; ++j) {

@@ -21,6 +21,7 @@ struct Circle {
   struct Point {
     int near_x, far_x, y;        // from the window's top left; y is the upper row
     double ratio, upper, lower;  // the last two weigh the rows
+    bool on_pixel;               // then it is the pixel at near_x and y
   };
 
   int reach;  // a window is 2 * reach + 1 pixels wide

@@ -96,34 +96,32 @@ void for_each_band(Stack<const T> images, Size size, Out* out, Use use) {
 
 // Fills the histograms of the block rows from `first` up to `last`. Sum is an integer for plain
 // counts and a double for weights: float32 would stop counting at 2^24.
-template <class Sum, class T, class WeightAt>
+template <class Sum, class T, class Label, class WeightAt>
 void count_blocks(const StripReader<T>& image, Size codes, Size grid, const Coder& coder,
-                  Index first, Index last, WeightAt weight_at, float* histograms) {
+                  Index first, Index last, Label label, WeightAt weight_at, float* histograms) {
   std::vector<Index> ends(grid.cols);
   for (Index block = 0; block < grid.cols; ++block)
     ends[block] = (block + 1) * codes.cols / grid.cols;
   const auto top_of = [&](Index block_row) { return block_row * codes.rows / grid.rows; };
   std::vector<Sum> sums(grid.cols * coder.bins);
   Index block_row = first, bottom = top_of(first + 1);
-  image.rows(
-      coder, top_of(first), top_of(last), [&, bins = coder.bins](Index y, const auto* patterns) {
-        with_labels(coder, [&](auto label) {
-          Sum* histogram = sums.data();
-          Index x = 0;
-          for (const Index end : ends) {
-            for (; x + 4 <= end; x += 4) {
-              for (Index u = x; u < x + 4; ++u) histogram[label(patterns[u])] += weight_at(y, u);
-            }
-            for (; x < end; ++x) histogram[label(patterns[x])] += weight_at(y, x);
-            histogram += bins;
-          }
-        });
-        if (y + 1 < bottom) return;
-        dispatch<CodeKernels>([&](auto simd) {
-          simd.take_shares(sums.data(), grid.cols, bins, histograms + block_row * sums.size());
-        });
-        bottom = top_of(++block_row + 1);
-      });
+  const auto count_row = [&, label, bins = coder.bins](Index y, const auto* patterns) {
+    Sum* histogram = sums.data();
+    Index x = 0;
+    for (const Index end : ends) {
+      for (; x + 4 <= end; x += 4) {
+        for (Index u = x; u < x + 4; ++u) histogram[label(patterns[u])] += weight_at(y, u);
+      }
+      for (; x < end; ++x) histogram[label(patterns[x])] += weight_at(y, x);
+      histogram += bins;
+    }
+    if (y + 1 < bottom) return;
+    dispatch<CodeKernels>([&](auto simd) {
+      simd.take_shares(sums.data(), grid.cols, bins, histograms + block_row * sums.size());
+    });
+    bottom = top_of(++block_row + 1);
+  };
+  image.rows(coder, top_of(first), top_of(last), count_row);
 }
 
 }  // namespace
@@ -179,15 +177,18 @@ void block_histograms(Stack<const T> images, const Coder& coder, Size grid, cons
     float* out = histograms + index * grid.rows * grid.cols * coder.bins;
     parallel_for(parts, cost / parts, [&](Index part) {
       const Index first = part * grid.rows / parts, last = (part + 1) * grid.rows / parts;
-      if (weights) {
-        const Index cols = images.cols;
-        const float* corner = weights + (index * images.rows + coder.radius) * cols + coder.radius;
-        const auto weight_at = [=](Index y, Index x) { return corner[y * cols + x]; };
-        count_blocks<double>(image, size, grid, coder, first, last, weight_at, out);
-      } else {
-        const auto one = [](Index, Index) { return 1; };
-        count_blocks<int>(image, size, grid, coder, first, last, one, out);
-      }
+      with_labels(coder, [&](auto label) {
+        if (weights) {
+          const Index cols = images.cols;
+          const float* corner =
+              weights + (index * images.rows + coder.radius) * cols + coder.radius;
+          const auto weight_at = [=](Index y, Index x) { return corner[y * cols + x]; };
+          count_blocks<double>(image, size, grid, coder, first, last, label, weight_at, out);
+        } else {
+          const auto one = [](Index, Index) { return 1; };
+          count_blocks<int>(image, size, grid, coder, first, last, label, one, out);
+        }
+      });
     });
   });
 }

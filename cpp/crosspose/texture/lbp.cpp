@@ -26,7 +26,7 @@ std::vector<std::uint16_t> labels_of(int points, Mapping mapping) {
 }  // namespace
 
 Circle circle_of(double radius, int points) {
-  require(radius > 0 && radius <= 1 << 30, "radius must be positive, and within the images");
+  require(radius > 0 && radius <= 1 << 29, "radius must be positive, and within the images");
   require(points >= 1 && points <= kMostPoints, "points must be from 1 to 24");
   Circle circle{int(std::ceil(radius)), points, {}};
   // The first of two pixels within the window, and the share of the second.
@@ -38,10 +38,12 @@ Circle circle_of(double radius, int points) {
     const double angle = 2 * std::acos(-1.0) * k / points;
     const auto [x, right] = between(radius * std::cos(angle));
     const auto [y, down] = between(-radius * std::sin(angle));
-    const bool rightwards = right > 0.5;
+    const bool rightwards = right > 0.5, downwards = down > 0.5;
     const double near = rightwards ? right : 1 - right;
-    circle.points[k] = {x + rightwards,    x + !rightwards,   y,
-                        (1 - near) / near, near * (1 - down), near * down};
+    const bool on_pixel = std::max(1 - near, std::abs(down - downwards)) < kLbpTie / 10;
+    circle.points[k] = {x + rightwards,    x + !rightwards,   y + (on_pixel && downwards),
+                        (1 - near) / near, near * (1 - down), near * down,
+                        on_pixel};
   }
   return circle;
 }
