@@ -1,7 +1,7 @@
 """Turns users' arguments into what the kernels take, or says what is wrong with them."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from numbers import Integral, Real
 from typing import Any, TypeVar
 
@@ -97,12 +97,16 @@ def whole_pair(value: Any, name: str, low: int, high: int = 2**31 - 1) -> tuple[
     return whole_number(value[0], name, low, high), whole_number(value[1], name, low, high)
 
 
+def listed(values: Iterable[T], name: str) -> list[T]:
+    try:
+        items = iter(values)
+    except TypeError:
+        raise ValueError(f"{name} must be a sequence, not {values!r:.80}") from None
+    return list(items)
+
+
 def real_number(value: object, name: str, *, positive: bool = False) -> float:
-    if (
-        not isinstance(value, (float, int, Real))
-        or not math.isfinite(value)
-        or (positive and value <= 0)
-    ):
+    if not isinstance(value, Real) or not math.isfinite(value) or (positive and value <= 0):
         kind = "positive" if positive else "finite"
         raise ValueError(f"{name} must be a {kind} number, not {value!r}")
     return float(value)

@@ -38,9 +38,12 @@ def check_size(name: object, size: int, most_bytes: int) -> None:
 def read_bytes(path: FilePath, most_bytes: int) -> bytes:
     with Path(path).open("rb") as file:
         check_size(path, size := os.fstat(file.fileno()).st_size, most_bytes)
-        content = file.read() if size else file.read(most_bytes + 1)  # a pipe has no size
-    check_size(path, len(content), most_bytes)
-    return content
+        # A pipe has no size, and read(n) sets n bytes aside at once.
+        parts, total = [], 0
+        while part := file.read(max(size - total, 1 << 20)):
+            parts.append(part)
+            check_size(path, total := total + len(part), most_bytes)
+    return b"".join(parts)
 
 
 @contextmanager

@@ -12,6 +12,7 @@ from crosspose._arrays import (
     Array,
     finite,
     float_type,
+    listed,
     numeric,
     one_of,
     packed,
@@ -78,7 +79,9 @@ class PatchMatcher:
         step: int = 2,
         reach: tuple[int, int] = (6, 2),
     ) -> None:
-        rows, cols, channels = (whole_number(length, "shape", 1) for length in shape)
+        rows, cols, channels = (
+            whole_number(length, "shape", 1) for length in listed(shape, "shape")
+        )
         self._arguments = shape, stride, step, reach
         self._matcher = _core.PatchMatcher(
             rows,

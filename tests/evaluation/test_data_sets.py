@@ -128,6 +128,11 @@ def test_both_ferets_names_give_the_same_columns(tmp_path):
     assert found == [("00001", "fa", "930831")] * 2
 
 
+def test_masked_landmarks_are_refused():
+    with pytest.raises(ValueError, match="masked"):
+        Sample(Path("a.jpg"), "Ada", landmarks=np.ma.masked_less(np.eye(5, 2), 1)).points()
+
+
 def test_a_pattern_replaces_the_layout_s(tmp_path):
     empty_files(tmp_path, ["s7/c5-f12.png", "s7/notes.png"])
     pattern = r"s(?P<person>\d+)/(?P<pose>c\d+)-f(?P<light>\d+)"

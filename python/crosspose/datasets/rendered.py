@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from crosspose._arrays import one_of, whole_number
+from crosspose._arrays import listed, one_of, whole_number
 from crosspose._files import FilePath, replacing
 from crosspose.datasets.layouts import MULTIPIE_CAMERAS
 from crosspose.datasets.loading import RENDERED, RENDERED_MARKER
@@ -33,15 +33,15 @@ def render_population(
 
     A person's number is their seed. Files that exist are kept, so an interrupted call resumes.
     """
-    cameras = {pose: one_of(pose, "pose", MULTIPIE_CAMERAS) for pose in poses}
-    flashes = {light: one_of(light, "light", _FLASHES) for light in lights}
+    cameras = {pose: one_of(pose, "pose", MULTIPIE_CAMERAS) for pose in listed(poses, "poses")}
+    flashes = {light: one_of(light, "light", _FLASHES) for light in listed(lights, "lights")}
     marker = Path(folder, RENDERED_MARKER)
     marker.parent.mkdir(parents=True, exist_ok=True)
     if not marker.exists() and any(marker.parent.iterdir()):
         raise ValueError(f"{folder} holds other files: render into an empty folder")
     with replacing(marker) as file:
         file.write(f"{RENDERED}.\n".encode())
-    for number in people:
+    for number in listed(people, "people"):
         person = RenderedPerson(whole_number(number, "a person's number", 1, 999))
         errors = np.random.default_rng([number, 1]).normal(0, _POSE_ERROR, 3)
         for pose, angles in cameras.items():

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from crosspose._arrays import Array, finite
+from crosspose._arrays import Array, finite, refuse_masked
 from crosspose._tables import plain_numbers
 from crosspose.landmarks import read_landmarks
 from crosspose.landmarks.schemes import fittable
@@ -53,5 +53,6 @@ class Sample:
     def points(self) -> Array | None:
         """The given landmarks as an array. The London set's 189 points are reduced to five."""
         if not isinstance(self.landmarks, str | Path):
+            refuse_masked(self.landmarks, "landmarks")
             return None if self.landmarks is None else np.array(self.landmarks, float)
         return fittable(read_landmarks(self.landmarks))

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from crosspose._arrays import whole_number
+from crosspose._arrays import listed, whole_number
 from crosspose.datasets import Sample, Where
 from crosspose.datasets.pair_lists import Pair, read_pairs
 from crosspose.evaluation.protocols import Protocol
@@ -69,7 +69,9 @@ def listed_pairs(
 
 def tidy(samples: Iterable[Sample]) -> list[Sample]:
     """In order of path, and with each name as a `Gallery` would keep it."""
-    named = (replace(sample, person=checked_name(sample.person)) for sample in samples)
+    named = (
+        replace(sample, person=checked_name(sample.person)) for sample in listed(samples, "samples")
+    )
     return sorted(named, key=lambda sample: in_order(str(sample.path)))
 
 

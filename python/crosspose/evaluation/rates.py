@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from crosspose._arrays import Array
+from crosspose._arrays import Array, listed, real_number
 
 _RESAMPLES = 2000
 _Z = 1.959964
@@ -73,7 +73,7 @@ def accept_rates(
 
 
 def checked_shares(false_rates: Iterable[float]) -> list[float]:
-    shares = list(false_rates)
+    shares = [real_number(each, "false_rates") for each in listed(false_rates, "false_rates")]
     if not all(0 < share < 1 for share in shares):
         raise ValueError(f"false_rates must lie between 0 and 1, not {shares}")
     return shares

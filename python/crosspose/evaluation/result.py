@@ -116,6 +116,8 @@ class Result:
 
     def column(self, name: str) -> Array:
         """Each trial's text in a column of its probe, in ``gallery_pose``, or in ``a+b``."""
+        if not isinstance(name, str):
+            raise ValueError(f"name must be a column's name, not {name!r}")
         if name not in self._columns:
             if "+" in name:
                 values = list(map(", ".join, zip(*map(self.column, name.split("+")), strict=True)))
@@ -130,6 +132,7 @@ class Result:
 
     def values(self, name: str) -> list[str]:
         """A column's different values: poses by their angles, and numbers by their size."""
+        texts = self.column(name)
         everyone = [*self.probes, *(sample for each in self.galleries for sample in each)]
         angles = {s.get("pose"): s for s in everyone} if "pose" in name else {}
 
@@ -141,7 +144,7 @@ class Result:
             except ValueError:
                 return 2, in_order(text), text
 
-        return sorted(np.unique(self.column(name)).tolist(), key=place)
+        return sorted(np.unique(texts).tolist(), key=place)
 
     def rank(self, k: int = 1, /, **where: Wanted) -> Rate | None:
         """The right person is among the first ``k``. A probe without a face is a miss."""

@@ -1,11 +1,12 @@
 """The normalisers that compare each pixel with its surroundings. They run wholly in the core."""
 
 from collections.abc import Sequence
+from typing import Any
 
 from numpy.typing import ArrayLike
 
 from crosspose import _core
-from crosspose._arrays import Array, grey_images, image_stack, real_number
+from crosspose._arrays import Array, grey_images, image_stack, listed, real_number
 from crosspose.illumination._checks import odd_window, positive
 
 WeberScale = tuple[float, int, float, float]
@@ -45,11 +46,12 @@ def msw(
     raw: bool = False,
 ) -> Array:
     """Multi-scale Weberface: a sum of `web` over ``(sigma, window, alpha, weight)`` scales."""
-    if len(scales) == 0 or any(len(scale) != 4 for scale in scales):
+    rows: list[list[Any]] = [listed(scale, "each of scales") for scale in listed(scales, "scales")]
+    if not rows or any(len(row) != 4 for row in rows):
         raise ValueError("scales must be one or more of (sigma, window, alpha, weight)")
     checked = [
         (positive(s, "sigma"), odd_window(k), positive(a, "alpha"), real_number(w, "weight"))
-        for s, k, a, w in scales
+        for s, k, a, w in rows
     ]
     return _apply(_core.weberfaces(checked), images, raw)
 

@@ -86,6 +86,8 @@ def wd(
     """
     import pywt
 
+    if wavelet == "":
+        raise ValueError("wavelet must be one of PyWavelets' names, such as 'coif1'")
     filters = pywt.Wavelet(str(wavelet))
     divisor = positive(noise_divisor, "noise_divisor")
 

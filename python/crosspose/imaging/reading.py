@@ -77,7 +77,13 @@ def encode_image(pixels: Array, file_format: str, **options: object) -> bytes:
     """The bytes of an image file, without any metadata."""
     file = io.BytesIO()
     known = one_of(file_format, "file_format", {name.lower(): name for name in SUFFIXES})
-    image = Image.fromarray(np.asarray(pixels))
+    array = numeric(pixels, "pixels", (2, 3))
+    try:
+        image = Image.fromarray(array)
+    except TypeError:
+        raise ValueError(
+            f"{array.dtype} pixels of the shape {array.shape} are no picture"
+        ) from None
     if known == "HEIF":
         import pillow_heif
 

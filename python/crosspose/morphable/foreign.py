@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import ArrayLike
 
-from crosspose._arrays import Array, one_of
+from crosspose._arrays import Array, numeric, one_of
 from crosspose._files import FilePath, open_arrays, read_bytes
 from crosspose.morphable.mesh import MAX_MESH_BYTES, Mesh
 from crosspose.morphable.model import LandmarkMap, MorphableModel
@@ -29,7 +29,11 @@ def import_model(
     hands over its landmark maps and albedos. ``landmarks`` are as for `register`.
     """
     given, head = (
-        MorphableModel(np.asarray(mean), np.asarray(basis), np.asarray(triangles)),
+        MorphableModel(
+            numeric(mean, "mean", (2,)),
+            numeric(basis, "basis", (3,)),
+            numeric(triangles, "triangles", (2,)),
+        ),
         MorphableModel.bundled(),
     )
     found = register(Mesh(given.mean, given.triangles), head, landmarks=landmarks)
