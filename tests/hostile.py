@@ -88,6 +88,7 @@ def _arrays(array):
         yield "shuffled", lambda: random.permutation(array.ravel()).reshape(array.shape)
     if array.dtype.kind in "biuf":
         yield "a NaN", lambda: one(np.nan)
+        yield "a masked value", lambda: np.ma.array(array, mask=np.isnan(one(np.nan)))
         yield "an infinity", lambda: one(-np.inf)
         yield "a huge one", lambda: one(2**40, np.int64) if array.dtype.kind == "i" else one(1e30)
         yield "zeros", lambda: np.zeros_like(array)

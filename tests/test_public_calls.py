@@ -110,10 +110,11 @@ def sound(tmp_path_factory, photo_of):
         dataclasses.replace(head, basis=head.basis[:2], albedo=None, normalized={}),
         *(
             getattr(subspace, n)().fit(*views[:2])
-            for n in ("PLSSVD", "PLSCanonical", "PLSRegression")
+            for n in ("PLSSVD", "PLSCanonical", "PLSRegression", "PLSRegressionCV")
         ),
         *(getattr(subspace, n)(2).fit(views) for n in ("CCA", "BilinearModel")),
         subspace.LDA().fit(views[0], labels),
+        subspace.PLSDA().fit(views[0], labels),
         space := subspace.CoupledSpace(2, poses=poses).fit(views),
         space.projectors_,
         space.projection(0),
@@ -133,10 +134,14 @@ def sound(tmp_path_factory, photo_of):
     special["MorphableModel"] |= {"landmarks": {}}
     for name in "MorphableModel", "CoupledProjectors":
         special[name]["arrays"] = special[name]["self"].to_arrays()
-    for name in "PLSSVD", "PLSCanonical", "PLSRegression":
+    special["PLSDA"] |= {"y": labels}
+    for name in "PLSSVD", "PLSCanonical", "PLSRegression", "PLSRegressionCV":
         special[name]["y"] = views[1]
     for name in "PLSCanonical", "PLSRegression", "BilinearModel":
         special[f"{name}.inverse_transform"] = {"X": views[0][:, :2], "y": views[1][:, :2]}
+    for name in "PLSDA", "PLSRegressionCV":
+        width = special[name]["self"].n_components_
+        special[f"{name}.inverse_transform"] = {"X": views[0][:, :width], "y": None}
     grey = image[100:140, 100:136, 0]
     special |= {
         "Gallery.calibrate": {"refused": "too few"},
@@ -258,7 +263,7 @@ def fault(attempt, must_refuse=False):
     try:
         with capped(1500, 8), np.errstate(all="ignore"):
             found = numbers(attempt())
-    except (ValueError, TypeError, OSError, MemoryError):
+    except (ValueError, OSError):
         return None
     except (Exception, pytest.fail.Exception) as error:
         return repr(error)[:200]
@@ -312,7 +317,7 @@ def test_a_call_gives_finite_numbers_or_a_clear_error(sound, tmp_path, monkeypat
     faults = {}
     for key, value in {} if name in UNCHECKED else arguments.items():
         cases = list(spoiled(value, tmp_path))
-        sure = [case for case in cases if re.search("NaN|infinity|nan", case[0])]
+        sure = [case for case in cases if re.search("NaN|infinity|nan|masked", case[0])]
         for label, make in dict(
             sure + ([] if name in SLOW else some(cases, 3, name + key))
         ).items():

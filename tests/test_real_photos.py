@@ -44,6 +44,5 @@ def test_london_profiles_have_their_yaw(shared, command, tmp_path):
     london = shared / "data" / "london"
     command("enroll", tmp_path / "g.db", london / "neutral_left_profile")
     found = answers(command, tmp_path / "g.db", london / "neutral_right_profile")
-    yaws = sorted(record["yaw"] for record in found.values())
-    assert yaws[0] > 60 and yaws[1] >= 70 and yaws[-1] <= 100  # one person reads 68
+    assert all(70 <= record["yaw"] <= 100 for record in found.values())
     assert rank_1(found, lambda name: name[:3]) >= 0.85
