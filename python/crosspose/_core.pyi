@@ -1,5 +1,5 @@
 from collections.abc import Sequence
-from typing import ClassVar
+from typing import Any, ClassVar
 
 from numpy.typing import ArrayLike
 
@@ -177,14 +177,30 @@ class Coupling:
     cca: ClassVar[Coupling]
 
 _Pair = tuple[Array, Array]
-_Triple = tuple[Array, Array, Array]
 
 def fit_pls(
-    x: Array, y: Array, form: PlsForm, size: tuple[int, float], scale: bool, /
-) -> tuple[_Pair, _Pair, _Triple, _Triple, Array, Array]: ...
+    x: Array,
+    y: Array,
+    weights: Array | None,
+    form: PlsForm,
+    size: tuple[int, float],
+    scale: bool,
+    stop: tuple[float, int],
+    /,
+) -> dict[str, Any]: ...
+def cross_validate_pls(
+    x: Array,
+    y: Array,
+    weights: Array | None,
+    folds: list[tuple[Array, Array | None]],
+    components: int,
+    scale: bool,
+    /,
+) -> dict[str, Any]: ...
 def fit_cca(
     views: list[Array],
     people: list[list[int]],
+    weights: Array | None,
     ridges: list[float],
     objective: CcaObjective,
     size: tuple[int, float],
@@ -195,8 +211,14 @@ def fit_bilinear(
     views: list[Array], size: tuple[int, float], scale: bool, /
 ) -> tuple[list[_Pair], Array, Array, list[Array]]: ...
 def fit_lda(
-    x: Array, labels: Array, shrinkage: float | None, priors: Array, /
-) -> dict[str, Array]: ...
+    x: Array,
+    labels: Array,
+    shrinkage: float | None,
+    priors: Array,
+    tolerance: float,
+    covariance: Array,
+    /,
+) -> dict[str, Any]: ...
 def fit_coupled(
     views: list[Array],
     people: list[list[int]],

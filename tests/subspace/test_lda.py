@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 import sklearn
 from scipy.linalg import eigh
-from sklearn.covariance import ledoit_wolf_shrinkage
+from sklearn.covariance import OAS, ledoit_wolf_shrinkage
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from subspace_oracles import assert_close, assert_same_columns, centred, related_tables
 
@@ -77,11 +77,43 @@ def test_priors_move_the_decision_as_in_scikit_learn():
     assert_close(LDA(priors=priors).fit(x, y).predict_proba(x), theirs.predict_proba(x))
 
 
+@pytest.mark.parametrize("shape", [(300, 12, 4), (40, 60, 3)], ids=str)
+@pytest.mark.parametrize(
+    "options",
+    [{"shrinkage": "auto"}, {"shrinkage": 0.3}, {"covariance_estimator": OAS()}],
+    ids=str,
+)
+@pytest.mark.parametrize("even", [False, True])
+def test_covariances_by_class_agree_with_scikit_learn(shape, options, even, tmp_path):
+    x, y = labelled(*shape)
+    options = options | {"solver": "lsqr", "priors": [1 / shape[2]] * shape[2] if even else None}
+    LDA(**options).fit(x, y).save(tmp_path / "model.npz")
+    ours, theirs = LDA.load(tmp_path / "model.npz"), LinearDiscriminantAnalysis(**options).fit(x, y)
+    assert_close(ours.covariance_, theirs.covariance_)
+    assert_close(ours.predict_proba(x), theirs.predict_proba(x))
+
+
 @pytest.mark.parametrize("shrinkage", [None, 0.3, "auto"])
-def test_classes_without_any_scatter_are_separated(shrinkage):
+def test_the_stored_covariance_is_the_one_that_is_whitened(shrinkage):
+    model = LDA(shrinkage=shrinkage, store_covariance=True).fit(*labelled(100, 8, 4))
+    assert_close(model.scalings_.T @ model.covariance_ @ model.scalings_, np.eye(3))
+
+
+@same_convention
+def test_tol_drops_weak_directions_as_in_scikit_learn():
+    x, y = labelled(200, 6, 3)
+    x = np.column_stack([x, x[:, 0] + 1e-5 * np.random.default_rng(0).normal(y)])
+    expected = LinearDiscriminantAnalysis(tol=1e-3).fit(x, y).predict_proba(x)
+    assert_close(LDA(tol=1e-3).fit(x, y).predict_proba(x), expected)
+    assert np.abs(LDA().fit(x, y).predict_proba(x) - expected).max() > 0.05
+
+
+@pytest.mark.parametrize("shrinkage", [None, 0.3, "auto"])
+@pytest.mark.parametrize("solver", ["svd", "lsqr"])
+def test_classes_without_any_scatter_are_separated(shrinkage, solver):
     y = np.arange(12) % 3
     x = np.array([[0.0, 1], [1, 1], [3, 0]])[y]
-    model = LDA(shrinkage=shrinkage).fit(x, y)
+    model = LDA(shrinkage=shrinkage, solver=solver).fit(x, y)
     assert (model.predict(x + 0.01) == y).all()
     assert np.isfinite(model.transform(x)).all()
 

@@ -11,7 +11,7 @@ from subspace_oracles import (
     standard,
 )
 
-from crosspose import subspace
+from crosspose import runtime, subspace
 from crosspose.subspace import PLSSVD, PLSCanonical, PLSRegression
 
 # Samples, features and responses that reach the covariance, sample-space and direct routes.
@@ -84,6 +84,20 @@ def test_smooth_spectra_lose_no_digits(samples, features, responses):
     x = left * np.logspace(0, -6, 25) @ right.T
     y = left @ random.standard_normal((25, responses))
     assert_close(PLSRegression(20, scale=False).fit(x, y).predict(x), nipals_predictions(x, y, 20))
+
+
+@pytest.mark.parametrize("widths", [(1, 1), (23, 2), (61, 3), (200, 56), (200, 57)], ids=str)
+def test_tall_tables_are_summed_in_parts_whatever_the_threads(widths):
+    x, y = map(centred, related_tables(8301, widths))
+    results = []
+    try:
+        for count in 1, 2:
+            runtime.set_thread_count(count)
+            results.append(PLSRegression(None, scale=False).fit(x, y).coef_)
+    finally:
+        runtime.set_thread_count(None)
+    assert np.array_equal(*results)
+    assert_close(results[0].T, np.linalg.solve(x.T @ x, x.T @ y))
 
 
 def test_all_components_give_least_squares():

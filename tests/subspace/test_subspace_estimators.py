@@ -3,6 +3,7 @@
 import multiprocessing
 import pickle
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -19,11 +20,13 @@ from subspace_oracles import assert_close, related_tables
 from crosspose.subspace import (
     CCA,
     LDA,
+    PLSDA,
     PLSSVD,
     BilinearModel,
     CoupledSpace,
     PLSCanonical,
     PLSRegression,
+    PLSRegressionCV,
     Projection,
     RankWarning,
 )
@@ -75,7 +78,16 @@ def fitted_scores(model, x, y):
 
 
 @parametrize_with_checks(
-    [PLSRegression(1), PLSRegression(1, algorithm="simpls"), PLSCanonical(1), PLSSVD(1), LDA()]
+    [
+        PLSRegression(1),
+        PLSRegression(1, algorithm="simpls"),
+        PLSCanonical(1),
+        PLSSVD(1),
+        LDA(),
+        LDA(solver="eigen", shrinkage="auto"),
+        PLSDA(),
+        PLSRegressionCV(2, cv=3),
+    ]
 )
 def test_scikit_learns_own_checks(estimator, check):
     check(estimator)
@@ -222,6 +234,18 @@ def test_saved_and_pickled_models_give_the_same_scores(model, data, tmp_path):
         assert np.array_equal(scores(copy, x), scores(fitted, x))
         with pytest.raises(ValueError, match="order"):
             scores(copy, x[x.columns[::-1]])
+
+
+@pytest.mark.parametrize("kind, name", [(PLSRegression, "pls"), (CCA, "cca"), (LDA, "lda")])
+def test_files_of_format_1_still_open(kind, name, tmp_path):
+    x, y = related_tables(20, [4, 3])
+    kind.load(Path(__file__).parents[1] / "formats" / f"{name}-1.npz").save(tmp_path / "again.npz")
+    old = kind.load(tmp_path / "again.npz")
+    new = kind().fit(x, np.arange(20) % 3 if kind is LDA else y)
+    assert_close(scores(old.truncate(1), x), scores(new, x)[:, :1])
+    if kind is not LDA:
+        with pytest.raises(NotFittedError, match="fit it again"):
+            old.predict(x) if kind is CCA else old.hotelling_t2(x)
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,5 @@
 #include "crosspose/linalg/deflated_product.hpp"
 
-#include "crosspose/linalg/lanczos.hpp"
 #include "crosspose/linalg/products.hpp"
 
 namespace crosspose::linalg {
@@ -55,15 +54,23 @@ void DeflatedProduct::apply_gram(const VectorView& in, Vector& out) const {
   add_product(out, -1, updates_, shares);
 }
 
-SingularTriple DeflatedProduct::top() const {
-  Vector right = top_eigenvector(
-      product_.cols(), [this](const VectorView& in, Vector& out) { apply_gram(in, out); });
+SingularTriple DeflatedProduct::top(StoppingRule stop) const {
+  auto [right, convergence] = top_eigenvector(
+      product_.cols(), [this](const VectorView& in, Vector& out) { apply_gram(in, out); }, stop);
   if (reduced_) right = reduced_->from_reduced(right);
   Vector left = apply(right);
-  const double value = left.norm();
+  double value = left.norm();
   if (value > 0) left *= 1 / value;
+  if (value > 0 && (stop.tolerance > 0 || !convergence.reached)) {
+    right = apply_transpose(left);
+    right /= value = right.norm();
+    if (transposed_) {
+      left = apply(right);
+      left /= value = left.norm();
+    }
+  }
   if (transposed_) left.swap(right);
-  return {std::move(left), value, std::move(right)};
+  return {std::move(left), value, std::move(right), convergence};
 }
 
 Matrix DeflatedProduct::to_gram_basis(Matrix columns) const {

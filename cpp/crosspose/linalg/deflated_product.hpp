@@ -7,14 +7,19 @@
 
 #include <optional>
 
+#include "crosspose/linalg/lanczos.hpp"
 #include "crosspose/linalg/lapack.hpp"
 
 namespace crosspose::linalg {
+
+// A DeflatedProduct is built anew once its top value has shrunk by this factor.
+constexpr double kLargestShrinkage = 3e-3;
 
 struct SingularTriple {
   Vector left;
   double value;
   Vector right;
+  Convergence convergence;
 };
 
 class DeflatedProduct {
@@ -22,8 +27,9 @@ class DeflatedProduct {
   // `requests` is how often top() is likely to be called.
   DeflatedProduct(Matrix product, Index requests);
 
-  // Errors are relative to the first value: build anew once the value has fallen far below that.
-  SingularTriple top() const;
+  // Errors are relative to the first value.
+  // Even if the iteration is stopped early, left is in the span of S and S' left = value right.
+  SingularTriple top(StoppingRule stop = {}) const;
   // S -= left right'
   void subtract(const VectorView& left, const VectorView& right);
   // S -= u u' S, for a unit vector u.

@@ -1,5 +1,7 @@
 #include "crosspose/linalg/factored.hpp"
 
+#include <numeric>
+
 #include "crosspose/linalg/products.hpp"
 
 namespace crosspose::linalg {
@@ -7,6 +9,7 @@ namespace {
 
 // What the Cholesky factor leaves out of the samples must be below this share of their norm.
 constexpr double kLargestRemainder = 1e-11;
+constexpr double kRoundingPivot = 16 * kEpsilon;
 
 // Scales a Gram matrix to a unit diagonal, so that pivots do not depend on the features' units.
 // Returns the lengths that it divided by.
@@ -31,6 +34,10 @@ Matrix null_vectors(const PivotedCholesky& factor) {
 Factored::Factored(Matrix samples, double negligible, double weakest_pivot) {
   const bool wide = samples.rows() >= samples.cols();
   if (wide ? factor_wide(samples, weakest_pivot) : factor_tall(samples, weakest_pivot)) return;
+  factor_exactly(std::move(samples), negligible);
+}
+
+void Factored::factor_exactly(Matrix samples, double negligible) {
   SingularTriples svd = thin_svd(std::move(samples));
   svd.keep((svd.values.array() > negligible).count());
   coordinates_ = svd.values.asDiagonal() * svd.right.transpose();
@@ -87,28 +94,20 @@ Matrix Factored::reduce(const MatrixView& samples) const {
   return mixing_->solve(products);
 }
 
-std::optional<std::vector<Matrix>> compress_samples(const BatchReader& read, Index samples,
-                                                    const Indices& widths, std::size_t spanning,
-                                                    double weakest_pivot) {
+std::optional<std::vector<Matrix>> compress_samples(Scatter scatter, const Indices& widths,
+                                                    std::size_t spanning, double weakest_pivot) {
   Indices starts{0};
   for (Index width : widths) starts.push_back(starts.back() + width);
-  const Index leading = starts[spanning], trailing = starts.back() - leading;
-
-  Matrix gram = Matrix::Zero(leading, leading), cross = Matrix::Zero(leading, trailing);
-  Matrix buffer(starts.back(), kBatchSamples);
-  for (Index first = 0; first < samples; first += kBatchSamples) {
-    auto batch = buffer.leftCols(std::min(kBatchSamples, samples - first));
-    read(first, batch);
-    add_row_gram(gram, batch.topRows(leading));
-    add_outer(cross, 1, batch.topRows(leading), batch.bottomRows(trailing));
-  }
-
+  auto& [gram, cross] = scatter;
   const Vector lengths = equilibrate(gram);
-  for (std::size_t i = 0; i < spanning; ++i) {
+  for (std::size_t i = 0; spanning > 1 && i < spanning; ++i) {
     const auto own = gram.block(starts[i], starts[i], widths[i], widths[i]);
     if (pivoted_cholesky(own, weakest_pivot).rank() < widths[i]) return std::nullopt;
   }
-  const PivotedCholesky factor = pivoted_cholesky(std::move(gram), 16 * kEpsilon);
+  // One block alone is checked by its own factorisation.
+  const PivotedCholesky factor =
+      pivoted_cholesky(std::move(gram), spanning > 1 ? kRoundingPivot : weakest_pivot);
+  if (spanning == 1 && factor.rank() < widths[0]) return std::nullopt;
   const Matrix spanned = lengths.asDiagonal() * factor.unpivot(factor.lower);
   const Matrix regressed = factor.solve(lengths.cwiseInverse().asDiagonal() * cross).transpose();
   const Matrix joint = stack({spanned, regressed});
@@ -123,14 +122,18 @@ std::optional<std::vector<Matrix>> compress_samples(const std::vector<CentredTab
                                                     std::size_t spanning, double weakest_pivot) {
   Indices widths;
   for (const CentredTable& table : tables) widths.push_back(table.feature_count());
-  const auto read = [&](Index first, Eigen::Ref<Matrix> batch) {
-    Index row = 0;
-    for (const CentredTable& table : tables) {
-      table.copy_samples(first, batch.middleRows(row, table.feature_count()));
-      row += table.feature_count();
-    }
-  };
-  return compress_samples(read, tables.front().sample_count(), widths, spanning, weakest_pivot);
+  const auto split = widths.begin() + spanning;
+  Scatter scatter = scatter_of(stacked_reader(tables), tables.front().sample_count(),
+                               std::accumulate(widths.begin(), split, Index{0}),
+                               std::accumulate(split, widths.end(), Index{0}));
+  return compress_samples(std::move(scatter), widths, spanning, weakest_pivot);
+}
+
+Matrix samples_with_scatter(Matrix gram) {
+  const Vector lengths = equilibrate(gram);
+  const PivotedCholesky factor = pivoted_cholesky(std::move(gram), kRoundingPivot);
+  if (factor.rank() == 0) return Matrix::Zero(lengths.size(), 1);  // never no sample
+  return lengths.asDiagonal() * factor.unpivot(factor.lower);
 }
 
 }  // namespace crosspose::linalg

@@ -5,16 +5,14 @@
 // pivots tell when that would cost digits: none may be below `weakest_pivot` times the largest.
 #pragma once
 
-#include <functional>
 #include <optional>
 
 #include "crosspose/linalg/lapack.hpp"
-#include "crosspose/linalg/table.hpp"
+#include "crosspose/linalg/scatter.hpp"
 
 namespace crosspose::linalg {
 
 constexpr double kWeakestPivot = 1e-6;
-constexpr Index kBatchSamples = 256;  // few enough to stay in cache
 
 // A ridge, given as a share of the mean eigenvalue, damps the directions that lose digits.
 inline double weakest_pivot_under(double ridge) { return ridge >= 1e-4 ? 1e-10 : kWeakestPivot; }
@@ -24,6 +22,8 @@ inline double weakest_pivot_under(double ridge) { return ridge >= 1e-4 ? 1e-10 :
 class Factored {
  public:
   Factored(Matrix samples, double negligible, double weakest_pivot);
+  // By an SVD, less the directions whose singular values are at most `negligible`.
+  Factored(Matrix samples, double negligible) { factor_exactly(std::move(samples), negligible); }
   // Takes the samples as their own coordinates, whatever their rank.
   explicit Factored(Matrix samples) : coordinates_(std::move(samples)) {}
 
@@ -34,6 +34,7 @@ class Factored {
   Matrix reduce(const MatrixView& samples) const;  // basis' samples
 
  private:
+  void factor_exactly(Matrix samples, double negligible);
   bool factor_wide(Matrix& samples, double weakest_pivot);
   bool factor_tall(Matrix& samples, double weakest_pivot);
 
@@ -46,16 +47,16 @@ class Factored {
 
 // The covariance route: stand-in samples, no more than there are features, with the same scatter.
 //
-// `read` fills a batch with the samples from `first` on; its rows are blocks of these `widths`.
-// The first `spanning` blocks keep their scatter within and between them. The others keep only
-// that with the first, which is all that a regression on those needs.
+// A sample's rows are blocks of these `widths`. The first `spanning` blocks are the leading rows,
+// and keep their scatter within and between them. The others keep only that with the first, which
+// is all that a regression on those needs.
 // Gives nothing if a spanning block is ill-conditioned or short of rank.
-using BatchReader = std::function<void(Index first, Eigen::Ref<Matrix> batch)>;
-std::optional<std::vector<Matrix>> compress_samples(const BatchReader& read, Index samples,
-                                                    const Indices& widths, std::size_t spanning,
-                                                    double weakest_pivot);
+std::optional<std::vector<Matrix>> compress_samples(Scatter scatter, const Indices& widths,
+                                                    std::size_t spanning, double weakest_pivot);
 // The same with a block for each table.
 std::optional<std::vector<Matrix>> compress_samples(const std::vector<CentredTable>& tables,
                                                     std::size_t spanning, double weakest_pivot);
+// Stand-in samples with this scatter, whatever its rank.
+Matrix samples_with_scatter(Matrix gram);
 
 }  // namespace crosspose::linalg

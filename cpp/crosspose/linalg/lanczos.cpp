@@ -37,6 +37,9 @@ double top_eigenvalue_bound(const Vector& diagonal, const Vector& beside) {
   return x;
 }
 
+// LAPACK's dstevr in place of these two functions makes a PLS fit 5 to 41% slower (20 to 2,000
+// responses), and leave-one-out with 10 responses 48% slower (AMD EPYC, OpenBLAS 0.3.30).
+//
 // By inverse iteration. With `beside` positive, x I - T is an M-matrix: nothing cancels, and even
 // the tiny last entry, which measures convergence, is accurate.
 Vector top_ritz_vector(const Vector& diagonal, const Vector& beside) {
@@ -68,7 +71,8 @@ Vector starting_vector(Index size) {
 
 }  // namespace
 
-Vector top_eigenvector(Index size, const SymmetricOperator& apply) {
+TopEigenvector top_eigenvector(Index size, const SymmetricOperator& apply, StoppingRule stop) {
+  const double tolerance = std::max(stop.tolerance, kTolerance);
   Matrix basis(size, std::min<Index>(size, 64));
   Vector diagonal(size), beside(size), next(size);
   basis.col(0) = starting_vector(size);
@@ -86,13 +90,15 @@ Vector top_eigenvector(Index size, const SymmetricOperator& apply) {
     norm = std::max(norm, std::abs(diagonal[last]) + behind + beside[last]);
 
     const bool exhausted = steps == size || !(beside[last] > kTolerance * norm);
-    if (exhausted && steps == 1) return basis.col(0);
-    if (exhausted || steps == next_check) {
+    if (exhausted && steps == 1) return {basis.col(0), {1, true}};
+    const bool cut_short = steps >= stop.most_steps;
+    if (exhausted || cut_short || steps == next_check) {
       const Vector ritz = top_ritz_vector(diagonal.head(steps) / norm, beside.head(last) / norm);
       const double residual = beside[last] * ritz[last] / norm;
-      if (exhausted || residual <= kTolerance) return times(known, ritz).normalized();
+      const bool converged = exhausted || residual <= tolerance;
+      if (converged || cut_short) return {times(known, ritz).normalized(), {steps, converged}};
       // Convergence speeds up, so go half as far as the rate up to now would need.
-      const double remaining = steps * (std::log(kTolerance) / std::log(residual) - 1);
+      const double remaining = steps * (std::log(tolerance) / std::log(residual) - 1);
       next_check += Index(std::clamp(remaining / 2, 2.0, double(steps)));
     }
     if (steps == basis.cols()) basis.conservativeResize(size, std::min(size, 2 * steps));

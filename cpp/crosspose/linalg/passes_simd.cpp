@@ -67,7 +67,44 @@ void score_and_return_groups(const double* table, Size rows, Size columns, const
   score_and_return_rows<Rows>(behind, behind, columns, direction, pending, image);
 }
 
+constexpr int kTileColumns = kWidth == 8 ? 8 : 4;  // by three vectors, that fills the registers
+
+// Adds the products of `Vectors` vectors of columns from i on with those up to `end`.
+template <int Vectors>
+void add_product_tiles(const double* table, Size rows, Size width, Size i, Size end, double* sums) {
+  for (Size j = 0; j < end; j += kTileColumns) {
+    Vector<double> tile[kTileColumns][Vectors] = {};
+    for (const double* row = table; row != table + rows * width; row += width) {
+      Vector<double> values[Vectors];
+      for (int v = 0; v < Vectors; ++v) values[v] = load(row + i + v * kWidth);
+      for (int c = 0; c < kTileColumns; ++c) {
+        for (int v = 0; v < Vectors; ++v) tile[c][v] += values[v] * row[j + c];
+      }
+    }
+#pragma GCC unroll 8
+    for (int c = 0; c < kTileColumns; ++c) {
+#pragma GCC unroll 3
+      for (int v = 0; v < Vectors; ++v) {
+        double* target = sums + (j + c) * width + i + v * kWidth;
+        store(target, load(target) + tile[c][v]);
+      }
+    }
+  }
+}
+
 }  // namespace
+
+template <InstructionSet Set>
+void PassKernels<Set>::add_column_products(const double* table, Size rows, Size width, Size leading,
+                                           double* sums) {
+  Size i = 0;
+  for (; i < width % (3 * kWidth); i += kWidth) {
+    add_product_tiles<1>(table, rows, width, i, smaller(i + kWidth, leading), sums);
+  }
+  for (; i < width; i += 3 * kWidth) {
+    add_product_tiles<3>(table, rows, width, i, smaller(i + 3 * kWidth, leading), sums);
+  }
+}
 
 template <InstructionSet Set>
 template <class T>

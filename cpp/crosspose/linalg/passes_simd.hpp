@@ -1,4 +1,4 @@
-// Passes over a table of rows that are bound by memory, and that BLAS has no single call for.
+// Passes over a table of rows that BLAS has no single call for.
 #pragma once
 
 #include <cstddef>
@@ -20,6 +20,12 @@ struct PassKernels {
   template <class T>
   static void centre(const T* row, Size columns, const double* origin, const double* shift,
                      const double* gain, double* out);
+
+  // sums[j * width + i] += the product of columns i and j, for j < leading and i >= j. Entries
+  // near those change too. `width` is a multiple of kPadding, and so is the height of `sums`.
+  static constexpr Size kPadding = 8;
+  static void add_column_products(const double* table, Size rows, Size width, Size leading,
+                                  double* sums);
 
   // x -= factor v (v'x), where v is a 1 followed by the `length` entries of `tail`.
   // Meanwhile as many entries from `upcoming` on are fetched into the cache.

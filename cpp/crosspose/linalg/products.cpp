@@ -67,17 +67,6 @@ Matrix solve(Operand lower, Matrix b) {
   return b;
 }
 
-Matrix mirrored(Matrix lower) {
-  constexpr Index kTile = 32;  // keeps the strided reads in cache
-  const Index size = lower.rows();
-  for (Index first = 0; first < size; first += kTile) {
-    for (Index j = first + 1; j < size; ++j) {
-      for (Index i = first; i < std::min(j, first + kTile); ++i) lower(i, j) = lower(j, i);
-    }
-  }
-  return lower;
-}
-
 Matrix gram(Operand a) {
   Matrix lower = large_matrix(a.rows, a.rows);
   lower.setZero();
@@ -115,6 +104,17 @@ Matrix column_gram(const MatrixView& a) { return gram({a, true}); }
 Matrix row_gram(const MatrixView& a) { return gram({a, false}); }
 
 void add_row_gram(Matrix& lower, const MatrixView& a) { add_gram(lower, {a, false}); }
+
+Matrix mirrored(Matrix lower) {
+  constexpr Index kTile = 32;  // keeps the strided reads in cache
+  const Index size = lower.rows();
+  for (Index first = 0; first < size; first += kTile) {
+    for (Index j = first + 1; j < size; ++j) {
+      for (Index i = first; i < std::min(j, first + kTile); ++i) lower(i, j) = lower(j, i);
+    }
+  }
+  return lower;
+}
 
 Matrix solve_lower(const MatrixView& lower, Matrix b) {
   return solve({lower, false}, std::move(b));

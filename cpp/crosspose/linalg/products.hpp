@@ -24,6 +24,8 @@ Matrix column_gram(const MatrixView& a);  // A' A
 Matrix row_gram(const MatrixView& a);     // A A'
 // Adds A A' to the lower triangle alone.
 void add_row_gram(Matrix& lower, const MatrixView& a);
+// The symmetric matrix with this lower triangle.
+Matrix mirrored(Matrix lower);
 
 Matrix solve_lower(const MatrixView& lower, Matrix b);            // inv(L) B
 Matrix solve_lower_transpose(const MatrixView& lower, Matrix b);  // inv(L') B

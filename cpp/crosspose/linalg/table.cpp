@@ -40,39 +40,64 @@ CentredTable::CentredTable(Table table, bool unit_variance) : table_(std::move(t
   require_of(table_, columns >= 1, " must have at least 1 column");
   require_of(table_, std::max(rows, columns) <= INT_MAX, " is too large for BLAS's 32-bit sizes");
 
-  origin_.resize(columns);
-  shift_.setZero(columns);
-  Vector squares = Vector::Zero(columns);
-  std::visit(
-      [&](auto* values) {
-        std::copy_n(values, columns, origin_.data());
-        dispatch<PassKernels>([&](auto simd) {
-          simd.add_moments(values, rows, columns, origin_.data(), shift_.data(), squares.data());
-        });
-      },
-      table_.values);
+  const auto [sums, squares] = read_moments();
+  const double count = total_weight_;
   if (!std::isfinite(squares.sum())) {
     require_finite(table_);
     require_of(table_, false, " holds values too large to square: rescale it");
   }
-  shift_ /= double(rows);
+  shift_ = sums / count;
 
   gain_.setOnes(columns);
   varying_.reserve(columns);
   double spread = 0, rounding = 0;
   for (Index j = 0; j < columns; ++j) {
-    const double scatter = squares[j] - rows * shift_[j] * shift_[j];
+    const double scatter = squares[j] - count * shift_[j] * shift_[j];
     const double last_digit = kEpsilon * origin_[j];
-    if (scatter <= rows * last_digit * last_digit || scatter < 1e-300) continue;
-    varying_.push_back(j);
-    if (unit_variance) gain_[j] = std::sqrt((rows - 1) / scatter);
+    if (scatter <= count * last_digit * last_digit || scatter < 1e-300) continue;
+    if (unit_variance) gain_[j] = std::sqrt((count - 1) / scatter);
     spread += scatter * gain_[j] * gain_[j];
-    rounding += rows * (last_digit * gain_[j]) * (last_digit * gain_[j]);
+    varying_.push_back(j);
+    rounding += count * (last_digit * gain_[j]) * (last_digit * gain_[j]);
   }
   norm_ = std::sqrt(spread);
   negligible_ = std::max(1e-13 * norm_, std::min(std::sqrt(rounding), 1e-6 * norm_));
   require_of(table_, varying_.empty() || (norm_ > kSmallestNorm && norm_ < kLargestNorm),
              " varies by more than 1e60 or less than 1e-60: rescale it");
+}
+
+std::pair<Vector, Vector> CentredTable::read_moments() {
+  const Index rows = table_.rows, columns = table_.columns;
+  const double* weights = table_.weights;
+  const Index heaviest = weights ? std::max_element(weights, weights + rows) - weights : 0;
+  origin_.resize(columns);
+  std::visit(
+      [&](auto* values) { std::copy_n(values + heaviest * columns, columns, origin_.data()); },
+      table_.values);
+  Vector sums = Vector::Zero(columns), squares = sums;
+  if (!weights) {
+    total_weight_ = double(rows);
+    std::visit(
+        [&](auto* values) {
+          dispatch<PassKernels>([&](auto simd) {
+            simd.add_moments(values, rows, columns, origin_.data(), sums.data(), squares.data());
+          });
+        },
+        table_.values);
+    return {std::move(sums), std::move(squares)};
+  }
+  const Eigen::Map<const Vector> all(weights, rows);
+  total_weight_ = all.sum();
+  require(all.minCoeff() >= 0 && total_weight_ > 1 && std::isfinite(total_weight_),
+          "weights must not be negative, and must add up to more than 1 sample");
+  const Vector zeros = sums, ones = Vector::Ones(columns);
+  Vector row(columns);
+  for (Index i = 0; i < rows; ++i) {
+    table_.centre(i, 0, columns, origin_.data(), zeros.data(), ones.data(), row.data());
+    sums += weights[i] * row;
+    squares += weights[i] * row.cwiseAbs2();
+  }
+  return {std::move(sums), std::move(squares)};
 }
 
 Standardization CentredTable::standardization() const {
@@ -92,8 +117,8 @@ void CentredTable::copy_samples(Index first, Eigen::Ref<Matrix> out) const {
     double* target = all_vary ? out.col(i).data() : whole.data();
     table_.centre(first + i, 0, table_.columns, origin_.data(), shift_.data(), gain_.data(),
                   target);
-    if (all_vary) continue;
-    for (Index j = 0; j < feature_count(); ++j) out(j, i) = whole[varying_[j]];
+    for (Index j = 0; !all_vary && j < feature_count(); ++j) out(j, i) = whole[varying_[j]];
+    if (table_.weights) out.col(i) *= std::sqrt(table_.weights[first + i]);
   }
 }
 

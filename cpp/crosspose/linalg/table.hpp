@@ -13,6 +13,10 @@ struct Table {
   std::variant<const double*, const float*> values;
   Index rows, columns;
   std::string name;
+  // How many samples each row counts as. Null: one each.
+  const double* weights = nullptr;
+
+  double weight(Index row) const { return weights ? weights[row] : 1; }
 
   // out = ((x - origin) - shift) * gain, for `count` entries of a row from column `first` on.
   void centre(Index row, Index first, Index count, const double* origin, const double* shift,
@@ -29,15 +33,20 @@ struct Standardization {
 };
 
 // A table less its column means, and less its constant columns: a fit never sees those.
+// A weighted sample is also multiplied by the root of its weight, which weighs every product.
 // Nothing is copied until it is asked for. The table's memory must outlive this object.
 class CentredTable {
  public:
   // Refuses NaN, infinity and fewer than two rows. `unit_variance` also scales the columns.
   CentredTable(Table table, bool unit_variance);
 
+  const Table& source() const { return table_; }
   const std::string& name() const { return table_.name; }
   Index sample_count() const { return table_.rows; }
   Index feature_count() const { return static_cast<Index>(varying_.size()); }
+  // The columns that vary, which are the features.
+  const Indices& varying() const { return varying_; }
+  double total_weight() const { return total_weight_; }
   Standardization standardization() const;
   // The Frobenius norm of the centred samples.
   double norm() const { return norm_; }
@@ -53,11 +62,14 @@ class CentredTable {
   Matrix widen(Matrix weights) const;
 
  private:
+  // Sets origin_ and total_weight_. Gives the sums of x - origin_, and those of its square.
+  std::pair<Vector, Vector> read_moments();
+
   Table table_;
   // The mean is origin + shift. Subtracting them in turn is exact for data far from zero.
   Vector origin_, shift_, gain_;
   Indices varying_;
-  double norm_, negligible_;
+  double total_weight_, norm_, negligible_;
 };
 
 }  // namespace crosspose::linalg

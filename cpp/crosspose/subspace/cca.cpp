@@ -112,7 +112,8 @@ CcaComponents cca_components(const Whitened& views, const CcaOptions& options) {
     pairs = {svd.values.cwiseAbs2(), std::move(svd.left)};
   }
 
-  pairs.vectors *= std::sqrt(double(people));  // from scatter to covariance
+  // From scatter to covariance.
+  pairs.vectors *= std::sqrt(complete ? views[0]->source.table.total_weight() : double(people));
   CcaComponents result{std::move(pairs.values), {}};
   Index first = 0, constant = pairs.vectors.rows() - views.size();
   for (const WhitenedView* view : views) {

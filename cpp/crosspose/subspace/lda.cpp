@@ -21,8 +21,8 @@ Vector class_sizes(const Indices& labels, Index samples) {
   require(sizes.minCoeff() > 0, "every class must have a sample");
   require(sizes.size() > 1, "y must have at least two classes, but has 1 class");
   require(sizes.size() < samples,
-          "y has one sample per class, so the scatter within classes is unknown: "
-          "the number of samples must be more than the number of classes");
+          "y has one sample per class, so the scatter within classes is unknown. "
+          "The number of samples must be more than the number of classes");
   return sizes;
 }
 
@@ -45,7 +45,7 @@ Matrix class_means(const CentredTable& table, const Indices& labels, const Vecto
 }
 
 WithinClasses split_by_class(const CentredTable& table, const Indices& labels, const Vector& sizes,
-                             bool may_compress) {
+                             const LdaOptions& options) {
   const Index features = table.feature_count(), count = table.sample_count();
   WithinClasses result{class_means(table, labels, sizes), {}, false, {}, {}};
   const auto read = [&](Index first, Eigen::Ref<Matrix> batch) {
@@ -55,12 +55,22 @@ WithinClasses split_by_class(const CentredTable& table, const Indices& labels, c
     }
   };
   std::optional<std::vector<Matrix>> compressed;
-  if (may_compress && count - sizes.size() > 2 * features) {
-    compressed = compress_samples(read, count, {features}, 1, kWeakestPivot);
+  const bool given = options.covariance.size() > 0;
+  // Ledoit and Wolf's share needs the residuals themselves.
+  if (!given && options.shrinkage && count - sizes.size() > 2 * features) {
+    compressed =
+        compress_samples(scatter_of(read, count, features, 0), {features}, 1, kWeakestPivot);
   }
   result.compressed = compressed.has_value();
-  result.residuals = compressed ? std::move(compressed->front()) : Matrix(features, count);
-  if (!compressed) read(0, result.residuals);
+  if (compressed) {
+    result.residuals = std::move(compressed->front());
+  } else if (given) {
+    const Matrix covariance = options.covariance(table.varying(), table.varying());
+    result.residuals = samples_with_scatter(double(count) * covariance);
+  } else {
+    result.residuals.resize(features, count);
+    read(0, result.residuals);
+  }
 
   Vector within = Vector::Zero(features);
   for (const auto residual : result.residuals.colwise()) within += residual.cwiseAbs2();
@@ -83,22 +93,27 @@ double ledoit_wolf_share(const Matrix& coordinates, const Matrix& covariance, In
 LdaModel fit_lda(const Table& table, const Indices& labels, const LdaOptions& options) {
   const double asked = options.shrinkage.value_or(0);
   require(asked >= 0 && asked <= 1, "shrinkage must be from 0 to 1");
-  const CentredTable centred(table, asked == 0);
+  const Matrix& given = options.covariance;
+  require(given.size() == 0 || (given.rows() == table.columns && given.cols() == table.columns),
+          "the covariance must have a row and a column for each feature");
+  require(!table.weights, "LDA takes no weights");
+  const CentredTable centred(table, asked == 0 && given.size() == 0);
   const Index features = centred.feature_count(), count = table.rows;
   const Vector sizes = class_sizes(labels, count);
   LdaModel model;
   model.priors = options.priors.size() > 0 ? options.priors : sizes / double(count);
   require(model.priors.size() == sizes.size(), "priors must have one value for each class");
 
-  // Ledoit and Wolf's share needs the residuals themselves.
-  WithinClasses classes = split_by_class(centred, labels, sizes, options.shrinkage.has_value());
+  WithinClasses classes = split_by_class(centred, labels, sizes, options);
   // Shrinkage towards the identity is tied to the caller's units; all else is free of them.
   const bool keeps_units = asked > 0 && !classes.pure.all();
   const Vector gains = keeps_units ? Vector::Ones(features) : classes.spreads.cwiseInverse().eval();
   classes.residuals.array().colwise() *= classes.pure.select(0.0, gains).array();
   const double norm = classes.residuals.norm();
+  const bool drops = options.tolerance > 0 && options.shrinkage == 0.0;
   const Factored within =
-      classes.compressed && !classes.pure.any()
+      drops ? Factored(std::move(classes.residuals), options.tolerance * std::sqrt(double(count)))
+      : classes.compressed && !classes.pure.any()
           ? Factored(std::move(classes.residuals))
           : Factored(std::move(classes.residuals), 1e-10 * norm, weakest_pivot_under(asked));
 
@@ -116,7 +131,7 @@ LdaModel fit_lda(const Table& table, const Indices& labels, const LdaOptions& op
   const Matrix inside = within.reduce(offsets);
   Matrix outside(0, sizes.size());
   const double outside_gain = 1 / std::sqrt(added > 0 ? added : kLeastVariance);
-  if (within.rank() < features) {
+  if (within.rank() < features && !drops) {
     outside = offsets - within.expand(inside);
     // With too few samples S_W is singular by chance. Then it is inverted where it is known.
     if (added == 0 && features > count - sizes.size()) {

@@ -14,6 +14,10 @@ struct LdaOptions {
   // value it is moved towards its own diagonal, by the share of Ledoit and Wolf (2004).
   std::optional<double> shrinkage = 0.0;
   Vector priors = {};  // empty: the classes' shares of the samples
+  // Without shrinkage, a value above 0 drops each direction in which the standardised samples'
+  // deviation within the classes is at most this.
+  double tolerance = 0;
+  Matrix covariance = {};  // within the classes; empty: pooled from the samples
 };
 
 struct LdaModel {

@@ -1,6 +1,5 @@
 #include "crosspose/subspace/pls.hpp"
 
-#include "crosspose/linalg/factored.hpp"
 #include "crosspose/runtime/checks.hpp"
 
 namespace crosspose::subspace {
@@ -42,9 +41,15 @@ void return_to_features(PlsView& view, const Factored& factored, const CentredTa
 
 }  // namespace
 
-PlsModel fit_pls(const Table& x, const Table& y, PlsForm form, Dimension dimension, bool scale) {
+PlsModel fit_pls(const Table& x, const Table& y, PlsForm form, Dimension dimension, bool scale,
+                 StoppingRule stop) {
   require(x.rows == y.rows, "X and y must have the same number of samples");
-  const std::vector<CentredTable> tables{{x, scale}, {y, scale}};
+  return fit_pls({{x, scale}, {y, scale}}, form, dimension, stop, std::nullopt);
+}
+
+PlsModel fit_pls(const std::vector<CentredTable>& tables, PlsForm form, Dimension dimension,
+                 StoppingRule stop, std::optional<Scatter> scatter) {
+  const Table& x = tables[0].source();
   dimension = dimension.at_most(x.rows - 1);
   const Shape shape{double(x.rows), double(tables[0].feature_count()),
                     double(tables[1].feature_count()),
@@ -52,7 +57,10 @@ PlsModel fit_pls(const Table& x, const Table& y, PlsForm form, Dimension dimensi
 
   std::optional<std::vector<Matrix>> compressed;
   const bool canonical = form == PlsForm::canonical;  // the only form that needs the scatter of Y
-  if (shape.favours_covariance(canonical)) {
+  if (scatter) {
+    const Indices widths{tables[0].feature_count(), tables[1].feature_count()};
+    compressed = compress_samples(std::move(*scatter), widths, 1, kWeakestPivot);
+  } else if (shape.favours_covariance(canonical)) {
     compressed = compress_samples(tables, canonical ? 2 : 1, kWeakestPivot);
   }
   const Factored x_factored = compressed ? Factored(std::move((*compressed)[0]))
@@ -61,7 +69,7 @@ PlsModel fit_pls(const Table& x, const Table& y, PlsForm form, Dimension dimensi
                                          : factor(tables[1], shape.is_wide(shape.y_features));
   PlsComponents parts = pls_components(
       {x_factored.coordinates(), tables[0].norm(), tables[0].negligible()},
-      {y_factored.coordinates(), tables[1].norm(), tables[1].negligible()}, form, dimension);
+      {y_factored.coordinates(), tables[1].norm(), tables[1].negligible()}, form, dimension, stop);
 
   return_to_features(parts.x, x_factored, tables[0]);
   return_to_features(parts.y, y_factored, tables[1]);

@@ -1,8 +1,9 @@
-// Partial least squares (Eqs. 4 and 14), solved to rounding error.
+// Partial least squares (Eqs. 4 and 14).
 #pragma once
 
+#include "crosspose/linalg/factored.hpp"
+#include "crosspose/linalg/lanczos.hpp"
 #include "crosspose/linalg/spectrum.hpp"
-#include "crosspose/linalg/table.hpp"
 
 namespace crosspose::subspace {
 
@@ -25,6 +26,10 @@ struct PlsComponents {
   PlsView x, y;
   Vector coupling;  // canonical and SVD forms: the diagonal D of Eq. 14
   Vector shares;    // of the variance of X; in the SVD form, of the squared cross-covariance
+  // Of the forms that deflate:
+  Vector y_shares;  // of the variance of Y
+  Vector energies;  // the squared norms of the scores of X
+  std::vector<Convergence> convergence;
 };
 
 // On centred samples in any orthonormal coordinates. Stops early when X or the covariance is
@@ -34,7 +39,7 @@ struct PlsSamples {
   double norm, negligible;
 };
 PlsComponents pls_components(const PlsSamples& x, const PlsSamples& y, PlsForm form,
-                             Dimension dimension);
+                             Dimension dimension, StoppingRule stop = {});
 
 struct PlsModel {
   Standardization x_units, y_units;
@@ -42,6 +47,10 @@ struct PlsModel {
 };
 
 // Chooses among the covariance, sample-space and direct routes by their cost.
-PlsModel fit_pls(const Table& x, const Table& y, PlsForm form, Dimension dimension, bool scale);
+PlsModel fit_pls(const Table& x, const Table& y, PlsForm form, Dimension dimension, bool scale,
+                 StoppingRule stop = {});
+// The same on the two tables, X and Y. A regression may be given their scatter, if that is known.
+PlsModel fit_pls(const std::vector<CentredTable>& tables, PlsForm form, Dimension dimension,
+                 StoppingRule stop, std::optional<Scatter> scatter);
 
 }  // namespace crosspose::subspace

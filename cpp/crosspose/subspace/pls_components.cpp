@@ -5,17 +5,16 @@
 namespace crosspose::subspace {
 namespace {
 
-// The cross-covariance is formed anew from the residuals once it has shrunk by this factor.
-constexpr double kLargestShrinkage = 3e-3;
-
 // The three forms that deflate. They differ in what the cross-covariance loses at each step.
 class DeflatingPls {
  public:
-  DeflatingPls(const PlsSamples& x, const PlsSamples& y, PlsForm form, Index capacity)
+  DeflatingPls(const PlsSamples& x, const PlsSamples& y, PlsForm form, Index capacity,
+               StoppingRule stop)
       : x_(x),
         y_(y),
         form_(form),
         capacity_(capacity),
+        stop_(stop),
         x_parts_(x, capacity),
         y_parts_(y, is_canonical() ? capacity : 0),
         y_loadings_(y.values.rows(), is_canonical() ? 0 : capacity),
@@ -24,21 +23,27 @@ class DeflatingPls {
 
   PlsComponents run(Dimension dimension) {
     const double total = x_.norm * x_.norm;
+    PlsComponents result;
     while (count_ < capacity_ && !dimension.is_reached(x_parts_.explained().sum(), total)) {
       const std::optional<SingularTriple> top = next_direction();
       if (!top || !(is_canonical() ? add_canonical(*top) : add_regression(*top))) break;
+      result.convergence.push_back(top->convergence);
       ++count_;
     }
-    PlsComponents result;
+    result.energies = x_parts_.energies().head(count_);
     result.shares = x_parts_.explained().head(count_) / total;
     result.x = x_parts_.release(count_);
     if (form_ == PlsForm::simpls) result.x.rotations.resize(0, 0);
     if (is_canonical()) {
+      result.y_shares = y_parts_.explained().head(count_);
       result.y = y_parts_.release(count_);
       result.coupling = coupling_.head(count_);
     } else {
       result.y.loadings = y_loadings_.leftCols(count_);
+      result.y_shares =
+          result.y.loadings.cwiseAbs2().colwise().sum().transpose().cwiseProduct(result.energies);
     }
+    result.y_shares /= y_.norm * y_.norm;
     return result;
   }
 
@@ -47,11 +52,11 @@ class DeflatingPls {
 
   std::optional<SingularTriple> next_direction() {
     if (cross_) {
-      SingularTriple top = cross_->top();
+      SingularTriple top = cross_->top(stop_);
       if (top.value > std::max(kLargestShrinkage * formed_value_, noise_)) return top;
     }
     form_cross_covariance();
-    SingularTriple top = cross_->top();
+    SingularTriple top = cross_->top(stop_);
     formed_value_ = top.value;
     if (top.value > noise_) return top;
     return std::nullopt;
@@ -109,6 +114,11 @@ class DeflatingPls {
     if (!x_parts_.extract(x_parts_.orthogonalized(top.left))) return false;
     if (!y_parts_.extract(y_parts_.orthogonalized(top.right))) return false;
     coupling_[count_] = top.value / x_parts_.energies()[count_];
+    // The update below needs an exact triple.
+    if (stop_.tolerance > 0 || !top.convergence.reached) {
+      cross_.reset();
+      return true;
+    }
     // With weights w, c and loadings p, q: (I - p w') S (I - c q') = S - s w c' + s (p-w)(q-c)'.
     cross_->subtract(top.left, top.value * top.right);
     cross_->subtract(top.left - x_parts_.loadings().col(count_),
@@ -119,6 +129,7 @@ class DeflatingPls {
   const PlsSamples &x_, &y_;
   const PlsForm form_;
   const Index capacity_;
+  const StoppingRule stop_;
   Index count_ = 0;
   Deflation x_parts_, y_parts_;
   Matrix y_loadings_, loading_basis_;
@@ -142,13 +153,13 @@ PlsComponents svd_components(const PlsSamples& x, const PlsSamples& y, Dimension
 }  // namespace
 
 PlsComponents pls_components(const PlsSamples& x, const PlsSamples& y, PlsForm form,
-                             Dimension dimension) {
+                             Dimension dimension, StoppingRule stop) {
   const bool regression = form == PlsForm::nipals || form == PlsForm::simpls;
   const Index responses = y.values.rows();
   dimension = dimension.at_most(std::min(x.values.rows(), x.values.cols()));
   if (!regression || responses == 0) dimension = dimension.at_most(responses);
   if (form == PlsForm::svd) return svd_components(x, y, dimension);
-  return DeflatingPls(x, y, form, dimension.count).run(dimension);
+  return DeflatingPls(x, y, form, dimension.count, stop).run(dimension);
 }
 
 }  // namespace crosspose::subspace

@@ -17,6 +17,7 @@ void require_paired(const Views& views) {
     if (views.people.empty()) {
       require(table.rows == views.tables[0].rows, "views must have the same number of rows");
     } else {
+      require(!table.weights, "weights need every person in every view");
       require(Index(views.people[i].size()) == table.rows, "people must name every row");
       for (Index person : views.people[i]) require(person >= 0, "people must not be negative");
     }

@@ -19,18 +19,22 @@ if TYPE_CHECKING:
     from crosspose.subspace._pls import PLSSVD as PLSSVD
     from crosspose.subspace._pls import PLSCanonical as PLSCanonical
     from crosspose.subspace._pls import PLSRegression as PLSRegression
+    from crosspose.subspace._pls_cv import PLSRegressionCV as PLSRegressionCV
+    from crosspose.subspace._pls_da import PLSDA as PLSDA
     from crosspose.subspace._projection import Projection as Projection
     from crosspose.subspace._projectors import CoupledProjectors as CoupledProjectors
 
 _HOMES = {
     "CCA": "_cca",
     "LDA": "_lda",
+    "PLSDA": "_pls_da",
     "PLSSVD": "_pls",
     "BilinearModel": "_bilinear",
     "CoupledProjectors": "_projectors",
     "CoupledSpace": "_coupled",
     "PLSCanonical": "_pls",
     "PLSRegression": "_pls",
+    "PLSRegressionCV": "_pls_cv",
     "Projection": "_projection",
     "RankWarning": "_inputs",
     "block_eigh": "_block",

@@ -36,6 +36,7 @@ def block_eigh(
     _, values, projectors = _core.fit_cca(
         arrays,
         people=[],
+        weights=None,
         ridges=_inputs.ridges(ridge, len(arrays)),
         objective=objective_named(objective),
         size=_inputs.dimension(k, "k"),

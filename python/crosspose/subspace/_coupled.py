@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from contextlib import nullcontext
+from functools import partial
 from itertools import permutations
 from typing import TYPE_CHECKING, Any, ClassVar
 
@@ -18,7 +19,7 @@ from crosspose.subspace import _inputs
 from crosspose.subspace._blas_threads import one_blas_thread
 from crosspose.subspace._block import DEFAULT_RIDGE
 from crosspose.subspace._frameworks import FRAMEWORKS, Framework, Pair, PoseLayout, view_pairs
-from crosspose.subspace._multiview import MultiViewEstimator, Views
+from crosspose.subspace._multiview import MultiViewEstimator, Views, on_present, refuse_present
 from crosspose.subspace._projection import Projection
 from crosspose.subspace._projectors import ALL_VIEWS, KIND, LAYOUT, CoupledProjectors
 from crosspose.subspace._saving import Layout
@@ -75,6 +76,7 @@ class CoupledSpace(MultiViewEstimator):
         Unless the method is ``"pls"`` or ``"blm"``, ``present`` may mark missing rows as in `CCA`.
         """
         arrays, people = _inputs.without_absent(self._training_views(views), present)
+        self.incomplete_ = present is not None
         one_of(self.metric, "metric", _METRICS)
         framework = one_of(self.method, "method", FRAMEWORKS)
         layout = PoseLayout(self.poses, self.adjacent, len(arrays))
@@ -108,14 +110,22 @@ class CoupledSpace(MultiViewEstimator):
         _inputs.warn_if_fewer(self.n_components_, self.n_components)
         return self
 
-    def transform(self, X: Views, view: int | None = None, pair: Pair | None = None) -> Any:
+    def transform(
+        self,
+        X: Views,
+        view: int | None = None,
+        pair: Pair | None = None,
+        *,
+        present: ArrayLike | None = None,
+    ) -> Any:
         """The scores of one view's rows, in the space of ``pair = (gallery view, probe view)``.
 
         Without ``pair`` the space is that of all the views. Only scores from the same space can
         be compared. Without ``view``, ``X`` holds all the views, as in `CCA`.
         """
         if view is None and pair is None:
-            return super().transform(X)
+            return super().transform(X, present=present)
+        refuse_present(present)
         i = self._view(view)
         return self.projectors_.transform(self._checked(X, i, "X"), i, pair)
 
@@ -138,15 +148,23 @@ class CoupledSpace(MultiViewEstimator):
             raise ValueError("gallery must not be empty")
         return self._nearest(*scores)
 
-    def accuracies(self, views: Views) -> dict[Pair, float]:
-        """The rank-1 rate for each (gallery view, probe view), where row i is one person."""
+    def accuracies(self, views: Views, *, present: ArrayLike | None = None) -> dict[Pair, float]:
+        """The rank-1 rate for each (gallery view, probe view), where row i is one person.
+
+        A pair is tested on the people who are ``present`` in both views, and left out if none is.
+        """
+        arrays = self._test_views(views)
+        mask = self._presence(arrays, present)
         coordinates = [
-            self.projectors_.coordinates(rows, i, f"views[{i}]")
-            for i, rows in enumerate(self._test_views(views))
+            on_present(
+                partial(self.projectors_.coordinates, view=i, name=f"views[{i}]"), rows, mask[:, i]
+            )
+            for i, rows in enumerate(arrays)
         ]
         if not len(coordinates[0]):
             raise ValueError("views must not be empty")
-        people, pairs = np.arange(len(coordinates[0])), self._pairs(len(coordinates))
+        complete, shared = mask.all(), mask.T @ mask.astype(int)
+        pairs = [pair for pair in self._pairs(len(coordinates)) if shared[pair]]
         symmetric = FRAMEWORKS[self.method_].symmetric
         sharing_scores: dict[Pair, list[Pair]] = {}
         for pair in pairs:
@@ -155,8 +173,10 @@ class CoupledSpace(MultiViewEstimator):
             )
 
         def rates_of(orders: list[Pair]) -> dict[Pair, float]:
+            both = slice(None) if complete else mask[:, orders[0]].all(axis=1)
+            people = np.arange(shared[orders[0]])
             scores = {
-                i: self.projectors_.from_coordinates(i, orders[0]).apply(coordinates[i])
+                i: self.projectors_.from_coordinates(i, orders[0]).apply(coordinates[i])[both]
                 for i in orders[0]
             }
             return {
@@ -170,9 +190,9 @@ class CoupledSpace(MultiViewEstimator):
             rates |= some
         return {pair: float(rates[pair]) for pair in pairs}
 
-    def score(self, views: Views, y: None = None) -> float:
+    def score(self, views: Views, y: None = None, *, present: ArrayLike | None = None) -> float:
         """The mean of `accuracies`, which a grid search maximises."""
-        return float(np.mean(list(self.accuracies(views).values())))
+        return float(np.mean(list(self.accuracies(views, present=present).values()) or 0))
 
     def truncate(self, n_components: int) -> Self:
         """The first components alone. Not for methods whose projectors depend on their number."""

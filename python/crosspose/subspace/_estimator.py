@@ -4,14 +4,17 @@ from __future__ import annotations
 
 import copy
 import json
+from collections.abc import Container
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
-from sklearn.utils.validation import check_array, check_is_fitted, validate_data
+from sklearn.exceptions import NotFittedError
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d, validate_data
 
-from crosspose._arrays import Array, whole_number
+from crosspose._arrays import Array, finite, refuse_masked, whole_number
 from crosspose._files import FilePath
 from crosspose.subspace import _inputs, _saving
 
@@ -22,6 +25,8 @@ if TYPE_CHECKING:
 class Estimator(BaseEstimator):
     _kind: ClassVar[str]  # a subclass is saved as its parent
     _layout: ClassVar[_saving.Layout]
+    _added_layout: ClassVar[_saving.Layout] = {}  # what files of format 1, or some fits, lack
+    _deferred_names: ClassVar[Container[str]] = ()  # the results of ``_deferred_``
     n_components: int | float | None
     n_components_: int
 
@@ -30,33 +35,57 @@ class Estimator(BaseEstimator):
         self._require_fitted()
         count = whole_number(n_components, "n_components", 1, self.n_components_)
         smaller = copy.copy(self)
-        for name, axes in self._layout.items():
-            setattr(smaller, name, _saving.first_components(getattr(self, name), axes, count))
-        smaller.n_components = smaller.n_components_ = count
-        smaller._derive()
+        smaller._keep_first(count)
+        if "n_components" in vars(self):
+            smaller.n_components = count
         return smaller
 
     def save(self, path: FilePath) -> None:
         """Write a versioned ``.npz`` file that later versions of crosspose will read."""
         self._require_fitted()
-        layout = {**self._layout, "n_components_": ""}
+        layout = {**self._held_layout(), "n_components_": ""}
         if hasattr(self, "feature_names_in_"):
             layout["feature_names_in_"] = "?"
-        arrays = _saving.to_arrays(vars(self), layout)
-        _saving.save_model(path, self._kind, self.get_params(), arrays)
+        arrays = _saving.to_arrays({name: getattr(self, name) for name in layout}, layout)
+        _saving.save_model(path, self._kind, self.get_params(deep=False), arrays)
 
     @classmethod
     def load(cls, path: FilePath) -> Self:
         """Read a file from `save`. Nothing in it is unpickled."""
         with _saving.open_model(path, cls._kind) as archive:
             model = cls(**json.loads(str(archive["parameters"])))
+            added = {name: axes for name, axes in cls._added_layout.items() if name in archive}
             model.__dict__.update(
-                _saving.from_arrays(archive, {**cls._layout, "n_components_": ""})
+                _saving.from_arrays(archive, {**cls._layout, **added, "n_components_": ""})
             )
             if "feature_names_in_" in archive:
                 model.feature_names_in_ = archive["feature_names_in_"].astype(object)
             model._derive()
         return model
+
+    def __getattr__(self, name: str) -> Any:
+        if name not in self._deferred_names or not self.__sklearn_is_fitted__():
+            return super().__getattribute__(name)  # raises the error again
+        results = self._deferred_.get() if "_deferred_" in vars(self) else {}
+        if name not in results:
+            raise _lacking(name)
+        return results[name]
+
+    def _added(self, name: str) -> Any:
+        self._require_fitted()
+        if not hasattr(self, name):
+            raise _lacking(name)
+        return getattr(self, name)
+
+    def _held_layout(self) -> _saving.Layout:
+        added = {name: axes for name, axes in self._added_layout.items() if hasattr(self, name)}
+        return {**self._layout, **added}
+
+    def _keep_first(self, count: int) -> None:
+        for name, axes in self._held_layout().items():
+            setattr(self, name, _saving.first_components(getattr(self, name), axes, count))
+        self.n_components_ = count
+        self._derive()
 
     def _derive(self) -> None:
         """Sets the attributes that follow from those in the layout."""
@@ -98,6 +127,13 @@ class Estimator(BaseEstimator):
         return tags
 
 
+def _lacking(name: str) -> NotFittedError:
+    return NotFittedError(
+        f"this model lacks {name.lstrip('_')}, since its file did not hold that or its training "
+        "data were changed after the fit: fit it again"
+    )
+
+
 def is_plain(X: Any) -> bool:
     return type(X) is np.ndarray and X.ndim == 2 and X.size > 0 and X.dtype.kind in "biuf"
 
@@ -107,6 +143,7 @@ def checked_table(values: Any, name: str, *, allow_column: bool = False) -> Arra
     if allow_column and type(values) is np.ndarray and values.ndim == 1:
         values = values[:, None]
     if not is_plain(values):
+        refuse_masked(values, name)
         try:
             values = check_array(
                 values, ensure_all_finite=False, ensure_2d=not allow_column, input_name=name
@@ -114,3 +151,20 @@ def checked_table(values: Any, name: str, *, allow_column: bool = False) -> Arra
         except ValueError as error:
             raise ValueError(f"{name} is not a usable table. {error}") from error
     return _inputs.table(values[:, None] if values.ndim == 1 else values, name)
+
+
+def class_numbers(y: Any) -> tuple[Array, Array]:
+    """The classes in order, and each label's place among them."""
+    if not (type(y) is np.ndarray and y.ndim == 1 and y.dtype.kind in "biuU"):
+        if y is None:
+            raise ValueError("a classifier requires y to be passed, but the target y is None")
+        refuse_masked(y, "y")
+        y = column_or_1d(y, warn=True)
+        if y.dtype.kind == "f":
+            finite(y, "y", (None,))
+        try:
+            check_classification_targets(y)
+        except TypeError as error:
+            message = f"y must hold labels of one kind, with none missing: {error}"
+            raise ValueError(message) from error
+    return np.unique(y, return_inverse=True)

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from crosspose._arrays import Array, float_type, numeric, packed, whole_number
+from crosspose._arrays import Array, finite, float_type, numeric, packed, real_number, whole_number
 
 ALL = 2**31 - 1
 
@@ -39,17 +39,33 @@ def tables(views: Any) -> list[Array]:
     return arrays
 
 
+def sample_weights(sample_weight: ArrayLike | None, count: int) -> Array | None:
+    """How many samples each row counts as. Weights that average under 1 are scaled up to that."""
+    if sample_weight is None:
+        return None
+    weights = finite(sample_weight, "sample_weight", (count,))
+    if (weights < 0).any():
+        raise ValueError("sample_weight must not be negative")
+    if (used := np.count_nonzero(weights)) < 2:
+        raise ValueError("sample_weight must be above zero for more than 1 sample")
+    return weights / min(1, weights.sum() / used)
+
+
+def presence(views: list[Array], present: ArrayLike) -> Array:
+    mask = numeric(present, "present", (2,))
+    shape = (len(views[0]), len(views))
+    if mask.shape != shape or not np.isin(mask, (0, 1)).all():
+        raise ValueError(f"present must be a boolean array of shape {shape}: people by views")
+    return mask.astype(bool)
+
+
 def without_absent(
     views: list[Array], present: ArrayLike | None
 ) -> tuple[list[Array], list[list[int]]]:
     """Each view's rows that are present and whose they are, or no lists if all rows are."""
     if present is None:
         return views, []
-    mask = numeric(present, "present", (2,))
-    shape = (len(views[0]), len(views))
-    if mask.shape != shape or not np.isin(mask, (0, 1)).all():
-        raise ValueError(f"present must be a boolean array of shape {shape}: people by views")
-    mask = mask.astype(bool)
+    mask = presence(views, present)
     mask = mask[anywhere := mask.any(axis=1)]
     rows = [np.flatnonzero(anywhere)[column] for column in mask.T]
     people = [] if mask.all() else [np.flatnonzero(column).tolist() for column in mask.T]
@@ -108,6 +124,12 @@ def shrinkage_share(shrinkage: object) -> float | None:
     if isinstance(shrinkage, Real) and 0 <= float(shrinkage) <= 1:
         return float(shrinkage)
     raise ValueError(f"shrinkage must be from 0 to 1, 'auto' or None, not {shrinkage!r}")
+
+
+def tolerance(tol: object) -> float:
+    if (value := real_number(tol, "tol")) < 0:
+        raise ValueError(f"tol must not be negative, but is {tol!r}")
+    return value
 
 
 def flag(value: object, name: str) -> bool:

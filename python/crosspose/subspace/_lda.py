@@ -2,24 +2,26 @@
 
 from __future__ import annotations
 
+import warnings
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import log_softmax
 from sklearn.base import ClassifierMixin, ClassNamePrefixFeaturesOutMixin, TransformerMixin
-from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import column_or_1d
 
 from crosspose import _core
-from crosspose._arrays import Array, finite
+from crosspose._arrays import Array, finite, one_of
 from crosspose.subspace import _inputs
-from crosspose.subspace._estimator import Estimator
+from crosspose.subspace._covariance import covariance_by_class, towards_diagonal
+from crosspose.subspace._estimator import Estimator, class_numbers
 from crosspose.subspace._projection import Projection
 from crosspose.subspace._saving import Layout
 
 if TYPE_CHECKING:
     from typing_extensions import Self
+
+_BY_CLASS = {"svd": False, "lsqr": True, "eigen": True}
 
 
 class LDA(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, TransformerMixin, Estimator):
@@ -29,6 +31,11 @@ class LDA(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, TransformerMixin, Es
     bears on `transform` alone. ``shrinkage`` moves the within-class covariance towards a multiple
     of the identity by a share from 0 to 1; ``"auto"`` moves it towards its diagonal by the share
     of Ledoit and Wolf. ``priors`` weigh the classes, which by default weigh as their sizes.
+
+    With the ``solver`` ``"svd"`` the classes are pooled, and a ``tol`` above 0 drops directions in
+    which their standardised deviation is at most that. With ``"lsqr"``, ``"eigen"`` or a
+    ``covariance_estimator``, each class's covariance is estimated apart and weighed by its prior.
+    Those, and ``store_covariance``, keep ``covariance_``, a features by features matrix.
     """
 
     _kind = "LDA"
@@ -43,6 +50,7 @@ class LDA(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, TransformerMixin, Es
         "explained_variance_ratio_": "k",
         "shrinkage_": "",
     }
+    _added_layout: ClassVar[Layout] = {"covariance_": "pp"}
 
     def __init__(
         self,
@@ -50,19 +58,25 @@ class LDA(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, TransformerMixin, Es
         *,
         shrinkage: float | str | None = None,
         priors: ArrayLike | None = None,
+        solver: str = "svd",
+        store_covariance: bool = False,
+        tol: float = 0.0,
+        covariance_estimator: Any = None,
     ) -> None:
         self.n_components = n_components
         self.shrinkage = shrinkage
         self.priors = priors
+        self.solver = solver
+        self.store_covariance = store_covariance
+        self.tol = tol
+        self.covariance_estimator = covariance_estimator
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         self._start_fit()
         rows = self._samples(X, fitting=True)
         count, energy = _inputs.dimension(self.n_components)
-        self.classes_, labels = np.unique(_class_labels(y), return_inverse=True)
-        fitted = _core.fit_lda(
-            rows, labels, _inputs.shrinkage_share(self.shrinkage), self._priors()
-        )
+        self.classes_, labels = class_numbers(y)
+        fitted = self._solve(rows, labels)
         self.priors_, self.shrinkage_ = fitted["priors"], fitted["shrinkage"]
         self.xbar_, self.means_ = fitted["mean"], fitted["class_means"].T
         self.scalings_, self.class_scores_ = fitted["directions"], fitted["class_scores"].T
@@ -114,6 +128,30 @@ class LDA(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, TransformerMixin, Es
     def predict_proba(self, X: ArrayLike) -> Array:
         return np.exp(self.predict_log_proba(X))
 
+    def _solve(self, rows: Array, labels: Array) -> dict[str, Any]:
+        """The core's model. Sets ``covariance_`` if it is wanted."""
+        share, priors = _inputs.shrinkage_share(self.shrinkage), self._priors()
+        tol, estimator = _inputs.tolerance(self.tol), self.covariance_estimator
+        by_class = one_of(self.solver, "solver", _BY_CLASS) or estimator is not None
+        stores = _inputs.flag(self.store_covariance, "store_covariance")
+        if estimator is not None and share != 0:
+            raise ValueError(
+                "covariance_estimator and shrinkage parameters are not None. "
+                "Only one of the two can be set."
+            )
+        if by_class and (estimator is not None or share is None or priors.size):
+            self.covariance_, used = covariance_by_class(rows, labels, priors, share, estimator)
+            return _core.fit_lda(rows, labels, 0, priors, 0, self.covariance_) | {"shrinkage": used}
+        # For the other settings, pooling gives the same matrix and keeps more digits.
+        fitted = _core.fit_lda(
+            rows, labels, share, priors, 0 if by_class else tol, np.empty((0, 0))
+        )
+        if by_class or stores:
+            self.covariance_, _ = covariance_by_class(rows, labels, priors, share or 0, None)
+            if share is None:
+                self.covariance_ = towards_diagonal(self.covariance_, fitted["shrinkage"])
+        return fitted
+
     def _class_scores(self, X: ArrayLike) -> Array:
         scores = self.decision_function(X)
         return scores if scores.ndim == 2 else np.column_stack([np.zeros_like(scores), scores])
@@ -131,20 +169,7 @@ class LDA(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, TransformerMixin, Es
             return np.empty(0)
         priors = finite(self.priors, "priors", (len(self.classes_),))
         if not (priors > 0).all():
-            raise ValueError("priors must be positive")
+            raise ValueError("priors must be non-negative, and none may be 0")
+        if abs(priors.sum() - 1) > 1e-5:
+            warnings.warn("priors do not sum to 1, and are scaled to do so", stacklevel=4)
         return priors / priors.sum()
-
-
-def _class_labels(y: Any) -> Array:
-    if type(y) is np.ndarray and y.ndim == 1 and y.dtype.kind in "biuU":
-        return y
-    if y is None:
-        raise ValueError("LDA requires y to be passed, but the target y is None")
-    labels = column_or_1d(y, warn=True)
-    if labels.dtype.kind == "f":
-        finite(labels, "y", (None,))
-    try:
-        check_classification_targets(labels)
-    except TypeError as error:
-        raise ValueError(f"y must hold labels of one kind, with none missing: {error}") from error
-    return labels

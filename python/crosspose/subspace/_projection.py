@@ -22,7 +22,8 @@ class Projection(NamedTuple):
         rows = table(X, name)
         if rows.shape[1] != len(self.mean):
             raise ValueError(f"{name} has {rows.shape[1]} columns, but must have {len(self.mean)}")
-        scores = _core.latent_scores(rows, name, *self).T
+        label = str(name).encode(errors="replace").decode()  # the core takes UTF-8
+        scores = _core.latent_scores(rows, label, *self).T
         if rows.dtype == np.float64:
             return scores
         try:

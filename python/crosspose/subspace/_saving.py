@@ -10,7 +10,8 @@ import numpy as np
 from crosspose._arrays import Array
 from crosspose._files import FilePath, open_archive, save_archive
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+_MAY_BE_TEXT = "classes_", "column_names_", "method_"
 
 # For each fitted attribute, a letter for each axis. Equal letters are equal lengths, and "k"
 # counts the components. A leading "*" marks a list with an array for each view, whose width is
@@ -50,7 +51,9 @@ def from_arrays(archive: Mapping[str, Array], layout: Layout) -> dict[str, Any]:
 
     def read(name: str, axes: str, own_axes: str = "", index: int = 0) -> Any:
         array = archive[name]
-        if array.ndim != len(axes) or (array.dtype.kind == "f" and not np.isfinite(array).all()):
+        real = array.dtype.kind in "biuf"
+        sound = np.isfinite(array).all() if real else name.startswith(_MAY_BE_TEXT)
+        if array.ndim != len(axes) or not sound:
             raise ValueError(f"{name} is damaged")
         for axis, length in zip(axes, array.shape, strict=True):
             agree(f"{axis}{index}" if axis in own_axes else axis, length, name)
@@ -81,7 +84,8 @@ def first_components(value: Any, axes: str, count: int) -> Any:
 def _plain(value: Any) -> Any:
     if isinstance(value, set | frozenset):
         return sorted(value)
-    return np.asarray(value).tolist()
+    plain = np.asarray(value).tolist()
+    return repr(value) if plain is value else plain  # a splitter or an estimator, as a record
 
 
 def _without_objects(array: Array, name: str) -> Array:
