@@ -1,6 +1,7 @@
 """The subspace methods. Shapes are samples x features of one view, and k counts components."""
 
 import warnings
+from contextlib import redirect_stdout
 from functools import partial
 from itertools import permutations
 
@@ -9,9 +10,10 @@ from scipy.linalg import subspace_angles
 from sklearn import cross_decomposition
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.exceptions import ConvergenceWarning
+from sklearn.model_selection import LeaveOneOut
 
 from cases import subspace_numpy as tuned
-from crosspose.subspace import CCA, LDA, CoupledSpace, PLSRegression
+from crosspose.subspace import CCA, LDA, CoupledSpace, PLSRegression, PLSRegressionCV
 from harness import Case, Rival, Row
 
 RIDGE = 0.1
@@ -80,6 +82,31 @@ def pls_case(samples, features, responses, count, peer_name, algorithm="nipals")
     # scikit-learn stops short of convergence, and has no SIMPLS: only the leading half is compared.
     peer = Rival(peer_name, scikit_learn, leading_angle, 0.1)
     return Case(ours, peer, Rival("NumPy", numpy, largest_angle), flops)
+
+
+def validation_case(samples, features, responses, count, folds):
+    """Each gives the error curve. Ours also fits the final model, which ikpls leaves to do."""
+    from ikpls.fast_cross_validation.numpy import PLS as FastPLS
+
+    x, y = tables(samples, [features, responses])
+    cv = LeaveOneOut() if folds == samples else folds
+    labels = np.arange(samples) * folds // samples
+    peer = FastPLS(algorithm=2 if samples > features else 1, ddof=1)
+
+    def squares(truth, predicted):
+        return ((predicted - truth) ** 2).sum(axis=(1, 2))
+
+    def ikpls():
+        with redirect_stdout(None):
+            errors = peer.cross_validate(x, y, count, labels, squares, n_jobs=1, verbose=0)
+        return sum(errors.values()) / y.size
+
+    passes = 2 * folds * count * features * min(features, 2 * samples)
+    return Case(
+        lambda: PLSRegressionCV(count, cv=cv).fit(x, y).mse_,
+        Rival("ikpls", ikpls),
+        flops=passes + (gram_flops(samples, features) if samples > features else 0),
+    )
 
 
 def shrinkages(views):
@@ -186,6 +213,12 @@ def pls(samples, features, responses, count, peer, algorithm="nipals", target=No
     return row(name, pls_case, samples, features, responses, count, peer, algorithm, target=target)
 
 
+def validation(samples, features, responses, count, folds, target=None):
+    scheme = "leave one out" if folds == samples else f"{folds} folds"
+    name = f"PLS cross-validation, {samples:,} x {features:,} to {responses}, k = {count}, {scheme}"
+    return row(name, validation_case, samples, features, responses, count, folds, target=target)
+
+
 def cca(samples, features, views, count, objective="sumcor", target=None):
     kind = "Ridge CCA," if views == 2 else f"`{objective}`, {views} views of"
     name = f"{kind} {samples:,} x {features:,}, k = {count}"
@@ -204,6 +237,8 @@ ROWS = [
     pls(20000, 200, 10, 20, "ikpls", target=2),
     pls(200, 1000, 1, 15, "ikpls", target=2),
     pls(2000, 2000, 2000, 50, "scikit-learn", "simpls", target=10),
+    validation(5000, 200, 1, 20, 10, target=2),
+    validation(2000, 200, 1, 20, 2000, target=2),
     cca(100, 2000, 2, 30, target=8),
     cca(100, 1600, 15, 40, target=15),
     cca(100, 1600, 15, 40, "maxvar", target=500),
@@ -221,6 +256,10 @@ SIZES = [
     pls(40, 100, 1, 5, "ikpls"),
     pls(2000, 3001, 1, 15, "ikpls"),
     pls(601, 599, 599, 20, "scikit-learn", "simpls"),
+    validation(5000, 200, 10, 20, 10),
+    validation(500, 200, 10, 20, 500),
+    validation(100, 1000, 1, 15, 10),
+    validation(100, 1000, 1, 15, 100),
     cca(20, 200, 2, 5),
     cca(1000, 5000, 2, 30),
     cca(20000, 101, 2, 10),
