@@ -121,9 +121,7 @@ def sweeps(data, folder, recognizer):
     people = range(1, 16)
     videos = {
         "Level, one person a video": [[(p, sweep(data, p))] for p in people],
-        "At five tilts, one person a video": [
-            [(p, sweep(data, p, range(-30, 31, 15)))] for p in people
-        ],
+        "At three tilts, one person a video": [[(p, sweep(data, p, (-15, 0, 15)))] for p in people],
         "Level, everyone in one video": [[(p, sweep(data, p)) for p in people]],
         "Up to 30°, everyone in one video": [[(p, sweep(data, p)[4:9]) for p in people]],
     }

@@ -157,16 +157,17 @@ def test_a_look_alike_stays_unknown_after_the_better_match_leaves(tmp_path, ada,
     assert {track.end: track.name for track in tracks} == {0.1: "Ada", 1.5: None}
 
 
-def test_a_track_s_scores_are_the_mean_of_its_best_views_at_any_top(tmp_path, london, recognizers):
+def test_a_track_s_scores_pool_its_best_views_at_any_top(tmp_path, london, recognizers):
     gallery = Gallery(tmp_path / "g.db", recognizer := recognizers["edges"])
     gallery.enroll_many((str(n), face) for n, face in enumerate(london("neutral_front")[:20]))
     views = [View(recognizer, face, 0) for face in london("neutral_front")[30:36]]
     *_, best = accumulate(views, best_views, initial=[])
     few, many = (pooled(best, gallery._search.current(), top, 3)[0].candidates for top in (1, 20))
     alone = [dict(gallery.identify(view.face, 20)[0].candidates) for view in best]
-    mean = np.average([each[few[0].name] for each in alone], weights=[v.quality for v in best])
+    scores, weights = [each[few[0].name] for each in alone], [view.quality for view in best]
+    error = np.sqrt(np.cov(scores, aweights=weights, ddof=0) / 2)
     assert (len(best), len(many), few) == (3, 20, many[: len(few)])
-    assert few[0].score == pytest.approx(mean)
+    assert few[0].score == pytest.approx(np.average(scores, weights=weights) - error)
 
 
 def test_min_face_is_passed_on(gallery, ada):

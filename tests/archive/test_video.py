@@ -67,6 +67,9 @@ def test_joined_recordings_keep_counting(tmp_path):
     assert times == pytest.approx(np.arange(24) / RATE)
 
 
+@pytest.mark.skipif(
+    not hasattr(av.VideoStream, "set_display_rotation"), reason="needs a newer PyAV"
+)
 @pytest.mark.parametrize("turns", range(4))
 @pytest.mark.parametrize("mirrored", [False, True])
 def test_frames_are_turned_as_a_player_shows_them(tmp_path, turns, mirrored):

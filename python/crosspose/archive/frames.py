@@ -1,8 +1,8 @@
 """Reads a local video file as upright RGB frames with their times."""
 
+import io
 import os
 from collections.abc import Callable, Generator, Iterator
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -28,7 +28,7 @@ def read_frames(
 ) -> Generator[tuple[float, Array], None, None]:
     """Seconds from the file's start, never falling. Damage raises `ImageError` at the end."""
     av = extra("av", "video")
-    with Path(path).open("rb") as file:
+    with _File(path) as file:
         size = os.fstat(file.fileno()).st_size
         try:
             container = av.open(file, container_options=_OPTIONS)
@@ -45,6 +45,15 @@ def read_frames(
                 yield time, _upright(rgb.to_ndarray(), matrix)
                 if progress and size:  # a pipe has none
                     progress(file.tell(), size)
+
+
+class _File(io.FileIO):
+    def seek(self, offset: int, whence: int = os.SEEK_SET, /) -> int:
+        """Damage can point anywhere. FFmpeg expects an error code, and PyAV prints exceptions."""
+        try:
+            return super().seek(offset, whence)
+        except OSError as error:
+            return -(error.errno or 1)
 
 
 def _main_stream(av: Any, container: Any) -> Any:

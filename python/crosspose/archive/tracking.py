@@ -21,7 +21,7 @@ from crosspose.recognizer.enrolled import Identification
 from crosspose.scoring.decision import Candidate
 
 TIME_KEYS = "track", "start", "end", "time"  # which a track's record has beyond a photo's
-_SEARCH = 0.33  # seconds between searches of the whole frame
+_SEARCH = 0.39  # seconds between searches of the whole frame
 _MISSING = 1  # seconds for which a face may be gone, or in doubt
 _GLIMPSE = 0.5  # seconds, under which a track with no usable view is noise
 _CUT = 0.8  # the correlation of two frames' thumbnails

@@ -17,6 +17,7 @@ from crosspose.recognizer.recognizer import Matched
 from crosspose.scoring.decision import Candidate
 
 _EARLY_CHECK, _CHECK = 0.2, 1  # seconds between checks: while it lacks views or is in doubt; later
+_LOOK = 0.09  # seconds between the detector's looks at a face that moves smoothly
 _MOMENTUM = 0.2  # seconds for which a face is taken to keep its speed
 # Correlations of thumbnails. From the first a face is where it was expected, and from the second it
 # has moved smoothly (two people's reach 0.93). Under the third it has changed since its check.
@@ -62,7 +63,8 @@ class Trail:
     def stays(self, photo: Photo, expected: Detection, time: float) -> bool:
         """Move it there without any network, if it looks as it did and no check is due."""
         small = thumbnail(photo, expected.box)
-        if small @ self._thumbnail < _STILL or self.needs_check(self._thumbnail, time):
+        least = _STEADY if time - self._looks[-1][0] < _LOOK else _STILL
+        if small @ self._thumbnail < least or self.needs_check(self._thumbnail, time):
             return False
         self._place(photo, expected, time)
         return True

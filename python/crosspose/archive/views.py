@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from crosspose._arrays import Array
 from crosspose.errors import FaceError
 from crosspose.faces.face import Face
 from crosspose.faces.quality import rejection_reason, sharpness
@@ -88,7 +89,7 @@ def best_views(views: list[View], new: View) -> list[View]:
 
 
 def pooled(views: Sequence[View], enrolled: Enrolled, top: int, threshold: float) -> Matched:
-    """The first view's candidates, by their mean score over all views, weighted by quality.
+    """The first view's candidates, by their scores in all views together.
 
     The best of many scores would give a stranger many chances. A mean scatters less than one score.
     """
@@ -99,14 +100,21 @@ def pooled(views: Sequence[View], enrolled: Enrolled, top: int, threshold: float
         return first, people
     matches = [searches[view][0] for view in scored]
     names = [name for name, _ in first.candidates]
-    table = [_scores(match, names[:SHORTLIST]) for match in matches]
-    means = np.average(table, axis=0, weights=[view.quality for view in scored]).tolist()
+    table = np.array([_scores(match, names[:SHORTLIST]) for match in matches])
+    scores = _cautious_mean(table, [view.quality for view in scored]).tolist()
     # Asking for more candidates must not change the first ones.
-    means += [min(score, *means) for _, score in first.candidates[SHORTLIST:]]
-    order = sorted(range(len(names)), key=lambda place: -means[place])
+    scores += [min(score, *scores) for _, score in first.candidates[SHORTLIST:]]
+    order = sorted(range(len(names)), key=lambda place: -scores[place])
     ranking = next((m.ranking for m in matches if m.ranking and m.ranking.tied), first.ranking)
-    candidates = [Candidate(names[place], means[place]) for place in order]
+    candidates = [Candidate(names[place], scores[place]) for place in order]
     return Match(candidates, ranking, first.reason), [people[place] for place in order]
+
+
+def _cautious_mean(table: Array, weights: list[float]) -> Array:
+    """Each column's weighted mean less its standard error, but no lower than its least value."""
+    mean = np.average(table, axis=0, weights=weights)
+    variance = np.average((table - mean) ** 2, axis=0, weights=weights)
+    return np.maximum(mean - np.sqrt(variance / (len(table) - 1)), table.min(axis=0))
 
 
 def _scores(match: Match, names: list[str]) -> list[float]:
