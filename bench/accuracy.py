@@ -2,7 +2,7 @@
 
     python bench/accuracy.py DATA [METHOD ...]
 
-DATA holds london/, pointing04/ and yaleb/.
+DATA holds london/, pointing04/, yaleb/ and cfp/.
 """
 
 from functools import partial
@@ -15,7 +15,9 @@ from doc_tables import run
 
 DOCS = Path(__file__).parents[1] / "docs" / "evaluation.md"
 COUPLED = "pls", "cca", "blm", "mcls", "dcls", "dmcls", "admcls"
-METHODS = "dlib", "ab3dmm", *COUPLED, "eigenfaces", "nc"
+AB3DMM = "ab3dmm", "ab3dmm:preset=paper", "ab3dmm:preset=legacy"
+METHODS = "dlib", *AB3DMM, *COUPLED, "eigenfaces", "nc"
+CFP_FRONTALS = {"pose": "frontal", "person": [f"{person:03d}" for person in range(1, 51)]}
 THREE_QUARTER, NEAR = {"turn": "three-quarter"}, {"range": "near"}
 
 
@@ -54,11 +56,20 @@ def tables_of(method, data, **settings):
     london, pairs, pointing, yale = results_of(method, data, **settings).values()
     turns = "front", "three-quarter", "profile"
     hard = (london, THREE_QUARTER), (pointing, NEAR), (yale, {})
-    return {
+    tables = {
         "london": [[*(london.rank(turn=turn) for turn in turns), pairs.rank()]],
         "elsewhere": [[pointing.rank(**NEAR), pointing.rank(range="far"), yale.rank()]],
         "accepts": [[result.true_accepts(**where)[0.01] for result, where in hard]],
     }
+    if method in AB3DMM:
+        frontals = datasets.load(data / "cfp", "cfp", where=CFP_FRONTALS)
+        web = evaluate("cfp", frontals, method, **settings)
+        names = "London three-quarter", "Pointing'04 near", "Yale B", "CFP frontal"
+        tables["names"] = [
+            [name, result.rank(**where), *result.open_set(**where)[:2]]
+            for name, (result, where) in zip(names, [*hard, (web, {})], strict=True)
+        ]
+    return tables
 
 
 if __name__ == "__main__":

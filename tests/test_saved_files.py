@@ -12,8 +12,10 @@ from PIL import Image
 
 from crosspose import Gallery, GalleryError, Recognizer
 from crosspose.gallery import migration
+from crosspose.gallery.store import Calibrated
 from crosspose.images import load_image
-from crosspose.morphable import Camera, MorphableModel, fit
+from crosspose.morphable import Camera, MorphableModel, RenderedPerson, fit
+from crosspose.scoring.calibration import Growth
 from galleries import make_read_only, query
 
 FORMATS = Path(__file__).parent / "formats"
@@ -111,12 +113,51 @@ def test_gallery_2(tmp_path, photo_of, recognizer):
 
 def test_old_calibrations_hold_where_scores_are_the_same(tmp_path, caplog):
     path = shutil.copy(FORMATS / "gallery-1-calibrated.sqlite", tmp_path)
-    assert Gallery(path, Recognizer("ab3dmm")).threshold == 0.625
+    assert Gallery(path, Recognizer("ab3dmm", preset="legacy")).threshold == 0.625
     assert Gallery(path, Recognizer("nc")).threshold == 0.75
     for _ in "calibrated", "reset":
         assert Gallery(path).threshold == Recognizer().threshold
         assert caplog.text.count("calibrate again") == 1
         Gallery(path).reset_threshold()
+
+
+@pytest.mark.parametrize("preset", ["tuned", "paper"])
+def test_ab3dmm_does_not_take_a_calibration_of_its_legacy_scores(tmp_path, caplog, preset):
+    first = shutil.copy(FORMATS / "gallery-1-calibrated.sqlite", tmp_path)
+    second, old = tmp_path / "g.db", Recognizer.load(FORMATS / "recognizer-2-ab3dmm.npz")
+    Gallery(second, old)._thresholds.set(Calibrated(old.key, 0.625, Growth(1, 0.01, 0.01)))
+    assert Gallery(second, old).threshold == pytest.approx(0.625, abs=0.01)
+    new = Recognizer("ab3dmm", preset=preset)
+    assert [Gallery(path, new).threshold for path in (first, second)] == [new.threshold] * 2
+    assert caplog.text.count("calibrate again") == 2
+
+
+@pytest.mark.parametrize(
+    ("method", "key", "threshold", "scores"),
+    [
+        ("ab3dmm", "ce5c835ced3e58e72fe46a30f2afe588", 0.6099, [0.7144, 0.5555]),
+        ("admcls", "72b93148003285b8e189253d2820fd9b", 0.9049, [0.8809, -0.3021]),
+        ("pls", "b998f7801c96538153addf234a093a4b", 0.6617, [-0.3572, -0.2679]),
+    ],
+)
+def test_the_papers_recognizers_2_keep_their_keys_and_scores(
+    tmp_path, method, key, threshold, scores
+):
+    original = Recognizer.load(FORMATS / f"recognizer-2-{method}.npz")
+    original.save(tmp_path / "again.npz")
+    known, *probes = (
+        original.face(person.photo(yaw), person.landmarks(person.camera(yaw)))
+        for person, yaw in zip(map(RenderedPerson, (0, 0, 1)), (0, 30, 30), strict=True)
+    )
+    for recognizer in original, Recognizer.load(tmp_path / "again.npz"):
+        assert (recognizer.key, round(recognizer.threshold, 4)) == (key, threshold)
+        found = [recognizer.verify(known, probe).score for probe in probes]
+        assert found == pytest.approx(scores, abs=3e-3)
+
+
+def test_crops_that_do_not_fit_a_saved_space_are_refused():
+    with pytest.raises(ValueError, match="does not fit the projectors"):
+        Recognizer.load(FORMATS / "recognizer-2-pls.npz", heights="100+200")
 
 
 def test_embedding_1_keeps_its_crop_and_refuses_another_function(photo_of):

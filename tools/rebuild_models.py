@@ -27,7 +27,7 @@ import train_coverings
 import train_sface_heads
 from crosspose._arrays import Array
 from crosspose.faces.face import faces_in
-from crosspose.features.ab3dmm import DESCRIPTORS, teachable
+from crosspose.features.ab3dmm import DESCRIPTORS, LEGACY, PRESETS, teachable
 from crosspose.features.edges import learning
 from crosspose.illumination import METHODS
 from crosspose.imaging.warping import Photo
@@ -82,12 +82,14 @@ def rebuild_albedos(london: Path) -> None:
 
 def rebuild_ab3dmm(london: Path) -> None:
     paths = (path for path in london.glob("*/*.jpg") if "profile" not in path.parent.name)
-    people = [[face.head for face in faces] for faces in faces_by_person(paths)]
-    thresholds: dict[str, Any] = {}
-    for normalizer, descriptor in itertools.product(METHODS, DESCRIPTORS):
-        method = build("ab3dmm", {"normalizer": normalizer, "descriptor": descriptor})
-        thresholds[f"{normalizer}/{descriptor}"] = pair_threshold(method, teachable(people))
-    np.savez_compressed(PACKAGE / "features" / "ab3dmm.npz", **thresholds)
+    people = teachable([[face.head for face in faces] for faces in faces_by_person(paths)])
+    file = PACKAGE / "features" / "ab3dmm.npz"
+    # The legacy thresholds stay: calibrations of format 1 are stored under them.
+    thresholds: dict[str, Any] = dict(np.load(file))
+    for variant in itertools.product(sorted(PRESETS.keys() - {LEGACY}), METHODS, DESCRIPTORS):
+        options = dict(zip(("preset", "normalizer", "descriptor"), variant, strict=True))
+        thresholds["/".join(variant)] = pair_threshold(build("ab3dmm", options), people)
+    np.savez_compressed(file, **thresholds)
 
 
 def rebuild_edges(london: Path) -> None:

@@ -5,10 +5,12 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from scipy.stats import zscore
 
 from crosspose import Recognizer
 from crosspose.datasets.layouts import MULTIPIE_CAMERAS
-from crosspose.evaluation import evaluate
+from crosspose.evaluation import PROTOCOLS, evaluate
+from crosspose.faces.head_crop import HeadCrop, projected_mesh
 from crosspose.faces.views import in_view
 from crosspose.features.coupled_learning import _adjoining
 from crosspose.subspace import CoupledSpace, crop_face
@@ -41,7 +43,9 @@ def unit(rows):
 
 @pytest.mark.parametrize("method", ["pls", "cca", "blm", "mcls", "dcls", "dmcls", "admcls"])
 def test_a_saved_recogniser_scores_as_the_estimator_does(people, method, tmp_path):
-    Recognizer.train(people[:12], method, n_components=6, adjacent=30).save(tmp_path / "r.npz")
+    Recognizer.train(people[:12], method, preset="paper", n_components=6, adjacent=30).save(
+        tmp_path / "r.npz"
+    )
     recognizer = Recognizer.load(tmp_path / "r.npz")
     views = list(zip(*people, strict=True))
     crops = [
@@ -55,6 +59,98 @@ def test_a_saved_recogniser_scores_as_the_estimator_does(people, method, tmp_pat
         found = scores(recognizer, *(views[i][12:] for i in pair))
         assert found == pytest.approx(probes @ gallery.T, abs=1e-3)
     assert np.diag(scores(recognizer, views[2], views[2])) == pytest.approx(1, abs=1e-4)
+
+
+def test_the_tuned_rows_are_each_photos_stacked_crops_and_their_mirror_images(people, tmp_path):
+    def row(face, yaw, pitch, side=1):
+        pixels, points = face.head.pixels, projected_mesh(face.head.fit)
+        near, wide = (
+            np.sqrt(crop_face(pixels, points, side * yaw, pitch, shape=(36, 30), height=height))
+            for height in (90, 200)
+        )
+        return np.ravel([zscore(near, None)[:, ::side], 8 * (wide - wide.mean())[:, ::side]])
+
+    options = {"n_components": 9, "heights": "200+90"}
+    Recognizer.train(people[:12], "cca", **options).save(tmp_path / "r.npz")
+    recognizer = Recognizer.load(tmp_path / "r.npz")
+    views, seen = list(zip(*people, strict=True)), recognizer._method.state()["seen"]
+    direct = [[row(face, *seen[v]) for face in views[v]] for v in range(3)]
+    mirrored = [[row(face, *seen[v], -1) for face in views[2 - v][:12]] for v in range(3)]
+    tables = [np.array(own[:12] + more, float) for own, more in zip(direct, mirrored, strict=True)]
+    space = CoupledSpace(9, method="cca").fit(tables)
+    gallery, probes = (unit(space.transform(direct[v][12:], v, (1, 2))) for v in (1, 2))
+    found = scores(recognizer, views[1][12:], views[2][12:])
+    assert found == pytest.approx(probes @ gallery.T, abs=1e-3)
+
+
+def test_a_space_is_learned_on_another_methods_vectors(people, tmp_path):
+    def thumbnail(pixels):
+        return pixels[::8, ::8, 1]
+
+    options = {"features": "embedding", "function": thumbnail, "n_components": 6}
+    trained = Recognizer.train(people[:12], "cca", **options)
+    trained.save(tmp_path / "r.npz")
+    loaded = Recognizer.load(tmp_path / "r.npz", function=thumbnail)
+    views, embed = (
+        list(zip(*people, strict=True)),
+        Recognizer("embedding", function=thumbnail).embed,
+    )
+    vectors = [np.array([embed(face) for face in faces], float) for faces in views]
+    space = CoupledSpace(6, method="cca").fit([view[:12] for view in vectors])
+    gallery, probes = (unit(space.transform(vectors[v][12:], v, (1, 2))) for v in (1, 2))
+    assert loaded.key == trained.key
+    found = scores(loaded, views[1][12:], views[2][12:])
+    assert found == pytest.approx(probes @ gallery.T, abs=1e-3)
+    with pytest.raises(ValueError, match="another function"):
+        Recognizer.load(tmp_path / "r.npz", function=lambda pixels: 255 - thumbnail(pixels))
+
+
+def test_a_space_on_the_networks_vectors_is_saved(people, network, tmp_path):
+    trained = Recognizer.train(
+        [own[1:] for own in people[:8]], "dmcls", features="default", n_components=4
+    )
+    trained.save(tmp_path / "r.npz")
+    loaded = Recognizer.load(tmp_path / "r.npz")
+    assert loaded._method.state()["features"] == "sface"
+    assert loaded.verify(*people[9][1:]) == trained.verify(*people[9][1:])
+
+
+def test_without_pose_labels_neighbouring_views_adjoin(people):
+    def learned(method, **options):
+        recognizer = Recognizer.train(plain, method, preset="paper", n_components=6, **options)
+        return scores(recognizer, *([own[k] for own in plain[10:]] for k in (1, 2)))
+
+    plain = [
+        [replace(f, head=HeadCrop(f.head.pixels, f.head.landmarks)) for f in own] for own in people
+    ]
+    found, alone = learned("admcls"), learned("dcls")
+    assert found == pytest.approx(learned("admcls", adjacent=30), abs=1e-4)
+    assert alone == pytest.approx(learned("admcls", adjacent=20), abs=1e-4)
+    assert np.abs(found - alone).max() > 0.05
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        *(({"heights": bad}, "heights must") for bad in ("tall", [], 0, None, [100] * 9)),
+        *(({name: "best"}, name) for name in ("preset", "mirror", "samples", "fitted")),
+        ({"features": "edges"}, "no vectors"),
+        ({"features": "nc", "mirror": True}, "mirror is for crops"),
+    ],
+)
+def test_bad_options_are_refused(people, options, message):
+    with pytest.raises(ValueError, match=message):
+        Recognizer.train(people, "cca", **options)
+
+
+def test_the_papers_protocols_use_the_papers_presets(few):
+    def state(method):
+        return evaluate("multipie-lights", photos, method).recognizers[0]._method.state()
+
+    photos = [replace(s, columns={**s.columns, "light": "00"}) for s in few if s.person <= "002"]
+    assert (state("ab3dmm")["grid"], state("ab3dmm:preset=tuned")["grid"]) == (7, 10)
+    names = "pie-pairs", "feret-pairs", "multipie-pairs"
+    assert {PROTOCOLS[name].coupled["preset"] for name in names} == {"paper"}
 
 
 def test_the_baselines_equal_their_definitions(people):

@@ -18,7 +18,10 @@ def train(
         Path, typer.Option("--output", "-o", help="The file to save the recogniser in.")
     ] = Path("recognizer.npz"),
     method: Annotated[
-        str, typer.Option(help="What to learn, with options: admcls:n_components=40.")
+        str,
+        typer.Option(
+            help="What to learn, with options: admcls:n_components=40, or admcls:features=sface."
+        ),
     ] = "admcls",
     replace: Annotated[bool, typer.Option("--replace", help="Even if the file exists.")] = False,
     only: Annotated[list[str] | None, shared.selection("Learn from these photos alone.")] = None,

@@ -16,6 +16,7 @@ from crosspose.evaluation.comparing import labelled
 from crosspose.evaluation.folds import in_order, tidy
 from crosspose.evaluation.methods import parse
 from crosspose.evaluation.pictures import Picture
+from crosspose.evaluation.protocols import Protocol
 from crosspose.recognizer import Face, Recognizer
 from crosspose.recognizer.methods import COUPLED, resolved
 
@@ -49,24 +50,25 @@ def for_fold(
     method: str,
     extra: Mapping[str, Any],
     training: list[Sample],
-    coupled: Mapping[str, Any],
+    protocol: Protocol,
     batches: Batches,
 ) -> Recognizer:
-    """As bundled if there is nothing to learn from. ``coupled`` are defaults for those methods."""
+    """As bundled if there is nothing to learn from."""
+    defaults = {"ab3dmm": protocol.ab3dmm} | dict.fromkeys(COUPLED, protocol.coupled)
     return _built(
-        method, extra, coupled, partial(_learned, training, batches) if training else Recognizer
+        method, extra, defaults, partial(_learned, training, batches) if training else Recognizer
     )
 
 
 def _built(
     method: str,
     extra: Mapping[str, Any],
-    coupled: Mapping[str, Any],
+    defaults: Mapping[str, Mapping[str, Any]],
     build: Callable[..., Recognizer],
 ) -> Recognizer:
     name, given = parse(method)
     given |= extra
-    options = {**coupled, **given} if name in COUPLED else given
+    options = {**defaults.get(name, {}), **given}
     threshold = options.pop("threshold", None)
     try:
         recognizer = build(name, **options)

@@ -39,6 +39,7 @@ class Protocol:
     known_pose: bool = False  # whether a method is told each test photo's pose
     shape: tuple[int, int] | None = None  # rows and columns to scale every photo to
     coupled: Mapping[str, Any] = field(default_factory=dict)  # defaults for coupled-space methods
+    ab3dmm: Mapping[str, Any] = field(default_factory=dict)  # and for that method
     size: tuple[int, int] | None = None  # test people and probes, on the complete data
     by: tuple[str, ...] = ("pose", "light")  # columns to break the figures down by
     grid: tuple[str, str] = "light", "pose"  # the heat map's rows and columns
@@ -52,12 +53,15 @@ class Protocol:
         )
 
 
+_PAPER: dict[str, Any] = {"preset": "paper"}
+
+
 def _all_pairs(name: str, layout: str, **settings: Any) -> Protocol:
     return Protocol(name=name, layout=layout, **settings).in_pairs()
 
 
 def _paper_crops(rows: int, columns: int, dimensions: int) -> dict[str, Any]:
-    return {"rows": rows, "columns": columns, "n_components": dimensions, "affine": True}
+    return _PAPER | {"rows": rows, "columns": columns, "n_components": dimensions, "affine": True}
 
 
 _ALL = [
@@ -152,6 +156,7 @@ _ALL = [
         photos={"pose": ["c27", "c05"]},
         gallery={"pose": "c27", "light": "00"},
         probes={"light": [f"{flash:02d}" for flash in range(2, 23)]},
+        ab3dmm=_PAPER,
         size=(68, 2856),
         grid=("pose", "light"),
         pictures=False,
@@ -165,6 +170,7 @@ _ALL = [
             "pose": ["08_0", "13_0", "14_0", "05_1", "05_0", "04_1", "19_0"],
         },
         gallery={"pose": "05_1", "light": "00"},
+        ab3dmm=_PAPER,
         size=(249, 34611),
         grid=("pose", "light"),
         pictures=False,

@@ -69,7 +69,7 @@ def evaluate(
             _require_different_photos(fold, teacher, batches)
             chosen: Recognizer | ImageFunction
             if isinstance(method, str):
-                chosen = for_fold(method, options or {}, fold.training, plan.coupled, teacher)
+                chosen = for_fold(method, options or {}, fold.training, plan, teacher)
             else:
                 chosen = (
                     method

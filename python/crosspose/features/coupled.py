@@ -1,7 +1,7 @@
-"""The frameworks of Sharma et al. as recognisers: grey crops matched in coupled latent spaces."""
+"""The frameworks of Sharma et al. as recognisers: faces matched in coupled latent spaces."""
 
-from collections.abc import Sequence
-from dataclasses import asdict
+import math
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -11,22 +11,25 @@ from numpy.typing import ArrayLike
 from crosspose._arrays import Array, finite
 from crosspose.faces.head_crop import HeadCrop
 from crosspose.faces.views import ViewedHead, measured
-from crosspose.features.cropping import Cropping
+from crosspose.features.coupled_inputs import Crops, Vectors
 from crosspose.features.extractor import UNTRAINED, Template, digest_of, floats
 from crosspose.matching import cosine_distances
 from crosspose.subspace import CoupledProjectors
+from crosspose.subspace._projectors import LAYOUT
 
 
 class CoupledExtractor:
     """A head's view is the one that it names, or else the nearest to its fitted pose.
 
-    ``views`` are their names, and ``seen`` the typical fitted yaw and pitch in each. The rest are a
-    `Cropping` and the projectors' arrays. A template has the crop's coordinates in its view.
+    ``views`` are their names, and ``seen`` the typical fitted yaw and pitch in each. The rest are
+    the projectors' arrays, and the options of `Crops` or, if they name ``features``, of
+    ``vectors``. A template has the input's coordinates in its view.
     """
 
     def __init__(
         self,
         framework: str,
+        vectors: Callable[..., Vectors],
         /,
         *,
         views: ArrayLike | None = None,
@@ -37,23 +40,21 @@ class CoupledExtractor:
             raise ValueError(f"{framework} {UNTRAINED}")
         self._framework, self._views = framework, np.asarray(views, str).tolist()
         self._seen = finite(seen, "seen", (len(self._views), 2))
-        self._cropping = Cropping.taken_from(rest)
-        self._projectors = CoupledProjectors.from_arrays(
-            {name: np.asarray(value) for name, value in rest.items()}
-        )
-        blank = np.zeros((1, self._cropping.rows * self._cropping.columns))
-        self._lengths = [
-            self._projectors.coordinates(blank, v).size for v in range(len(self._seen))
-        ]
+        arrays = {n: np.asarray(rest.pop(n)) for n in list(rest) if n.split("/")[0] in LAYOUT}
+        self._projectors = CoupledProjectors.from_arrays(arrays)
+        self._inputs = vectors(**rest) if "features" in rest else Crops.taken_from(rest)
+        bases = [arrays[f"bases_/{view}"] for view in range(len(self._seen))]
+        if isinstance(crops := self._inputs, Crops) and len(bases[0]) != math.prod(crops.stacked):
+            raise ValueError("the size of the crops does not fit the projectors")
+        self._lengths = [basis.shape[1] for basis in bases]
         self.template_type = np.dtype([("view", "<i4"), ("place", floats(max(self._lengths)))])
 
     @cached_property
     def key(self) -> str:
-        return digest_of(self._framework, 2, self.state())
+        return digest_of(self._framework, 2, self._space() | self._inputs.identity())
 
     def state(self) -> dict[str, Any]:
-        views = {"views": np.array(self._views), "seen": self._seen}
-        return views | asdict(self._cropping) | self._projectors.to_arrays()
+        return self._space() | self._inputs.state()
 
     def extract(self, heads: Sequence[HeadCrop]) -> list[Template]:
         templates = np.zeros(len(heads), self.template_type)
@@ -76,12 +77,17 @@ class CoupledExtractor:
 
     def projector_images(self) -> dict[str, Array]:
         """Each view's leading directions as pictures (the paper's Fig. 9)."""
+        if not isinstance(crops := self._inputs, Crops):
+            return {}
         return {
             name: self._projectors.projection(view, self._pair(view, view)).weights.T.reshape(
-                -1, *self._cropping.shape
+                -1, *crops.stacked
             )
             for view, name in enumerate(self._views)
         }
+
+    def _space(self) -> dict[str, Any]:
+        return {"views": np.array(self._views), "seen": self._seen} | self._projectors.to_arrays()
 
     def _pair(self, gallery_view: int, probe_view: int) -> tuple[int, int] | None:
         """One view is matched with itself in the space of all the views.
@@ -97,5 +103,5 @@ class CoupledExtractor:
             view = self._views.index(head.view)
         else:
             view = int(np.linalg.norm(self._seen - measured(head), axis=1).argmin())
-        crop = self._cropping(head, tuple(self._seen[view]))
-        return view, self._projectors.coordinates(crop[None], view)
+        row = self._inputs(head, tuple(self._seen[view]))
+        return view, self._projectors.coordinates(row[None], view)

@@ -1,7 +1,7 @@
 """The small grey crops that the subspace methods match."""
 
 from dataclasses import dataclass, fields
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -9,7 +9,11 @@ from crosspose._arrays import Array, whole_pair
 from crosspose.errors import FaceError
 from crosspose.faces.head_crop import HeadCrop
 from crosspose.faces.views import Angles
+from crosspose.imaging.warping import Photo
 from crosspose.subspace import crop_face
+
+HEIGHT = 170  # millimetres
+_Kind = TypeVar("_Kind", bound="Cropping")
 
 
 @dataclass(frozen=True)
@@ -27,7 +31,7 @@ class Cropping:
             raise ValueError(f"affine must be true or false, not {self.affine!r}")
 
     @classmethod
-    def taken_from(cls, options: dict[str, Any]) -> "Cropping":
+    def taken_from(cls: type[_Kind], options: dict[str, Any]) -> _Kind:
         """Removes the options that it uses."""
         return cls(**{f.name: options.pop(f.name) for f in fields(cls) if f.name in options})
 
@@ -37,9 +41,12 @@ class Cropping:
 
     def __call__(self, head: HeadCrop, angles: Angles) -> Array:
         """The flat crop that is registered on a mean head at these angles."""
+        return self.cut(Photo(head.pixels), head.landmarks, angles, HEIGHT).ravel()
+
+    def cut(self, photo: Photo, points: Array, angles: Angles, height: float) -> Array:
         try:
             crop = crop_face(
-                head.pixels, head.landmarks, *angles, shape=self.shape, affine=self.affine
+                photo, points, *angles, shape=self.shape, height=height, affine=self.affine
             )
         except ValueError as error:
             raise FaceError(str(error)) from error
@@ -47,4 +54,4 @@ class Cropping:
             from crosspose.illumination import normalize  # slow to import
 
             crop = normalize(crop, self.normalizer) / np.float32(255)
-        return crop.ravel()
+        return crop

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from crosspose._arrays import Array, real_number, whole_number
+from crosspose.illumination import normalize
 from crosspose.imaging.filters import gaussian_blur
 from crosspose.imaging.reading import ImageSource, grey_levels
 from crosspose.imaging.warping import Photo, as_photo, sample, transform_points
@@ -23,6 +24,7 @@ _COARSE = 0.6  # pixels per millimetre of the head's silhouette
 # Millimetres by which the fitted silhouette may be off. A view for matching takes more risk than a
 # picture, in which one speck of the background would show.
 _FACE_DOUBT, _MATCHING_DOUBT, _HEAD_DOUBT = 3, 1.8, 9
+_SKIN_REACH = 6  # millimetres over which skin is blurred into the backdrop
 
 
 def normalize_pose(
@@ -62,13 +64,25 @@ def normalize_pose_and_light(
     """`normalize_pose` of the normalised photo with its fitted albedo (Hu et al., 3.2.1)."""
     if not isinstance(fit, ImageFit):
         raise ValueError("fit must come from fit_image")
-    albedo = fit.model.normalized_albedo(fit.normalizer)
-    fitted = Albedo(albedo.uv, albedo.texture(fit.albedo_coefficients), albedo.basis[:0])
+    fitted = _fitted_albedo(fit)
     raster = view_raster(fit, shape, yaw, pitch)[0]
     background = float(fitted.mean.mean())
     return _completed(
         fit.frame, fit.normalized, fit, raster, fitted, background, symmetric, _MATCHING_DOUBT
     )
+
+
+def matching_view(fit: ImageFit, **params: float) -> FrontalView:
+    """`normalize_pose_and_light` for matching: no backdrop, and every visible pixel is the photo's.
+
+    ``params`` are the normaliser's. The ``visibility`` is that of `frontalize`.
+    """
+    raster, camera = view_raster(fit, FRONTAL_SHAPE, 0, 0)[0], fit.frame.from_photo(fit.camera)
+    values = normalize(_without_backdrop(fit.frame.grey, fit, camera), fit.normalizer, **params)
+    places, visibility = raster.locate(fit.vertices, camera, values.shape)
+    view = FrontalView(sample(values, places), visibility * _in_photo(fit.frame, places), raster)
+    albedo, seen = _fitted_albedo(fit), (view.visibility > 0).astype(np.float32)
+    return replace(view, pixels=fill_hidden(view, albedo, float(albedo.mean.mean()), seen))
 
 
 def textured_mesh(
@@ -88,6 +102,32 @@ def _colours(fit: Fit) -> Albedo:
     return fit.model.albedo
 
 
+def _fitted_albedo(fit: ImageFit) -> Albedo:
+    albedo = fit.model.normalized_albedo(fit.normalizer)
+    return Albedo(albedo.uv, albedo.texture(fit.albedo_coefficients), albedo.basis[:0])
+
+
+def _without_backdrop(grey: Array, fit: Fit, camera: Camera) -> Array:
+    """Blurred skin around the head: a normaliser turns a bright backdrop into a dark halo."""
+    mask = rasterize(
+        fit.vertices, fit.model.triangles, camera, grey.shape, cull_back_faces=True
+    ).mask
+    head = _well_inside(gaussian_blur(mask.astype(np.float32), 1))
+    total, weight = gaussian_blur(np.array([grey * head, head]), _SKIN_REACH)
+    mean = total.sum() / max(weight.sum(), 1)
+    skin = (total + 1e-3 * mean) / (weight + 1e-3)  # the mean, far from the head
+    return skin + head * (grey - skin)
+
+
+def _well_inside(blurred_mask: Array) -> Array:
+    return np.clip((blurred_mask - 0.85) / 0.13, 0, 1)
+
+
+def _in_photo(frame: HeadFrame, places: Array) -> Array:
+    x, y = np.moveaxis(transform_points(frame.unit_from_frame.astype(np.float32), places), 2, 0)
+    return (x >= 0) & (x <= 1) & (y >= 0) & (y <= 1)
+
+
 def _completed(
     frame: HeadFrame,
     values: Array,
@@ -104,8 +144,7 @@ def _completed(
         far = raster.interpolate(fit.model.mean[:, 0]) * camera.yaw > 0
         twins = _locate_twins(fit, raster, camera, values.shape[:2])
         places[far], visibility[far] = (each[far] for each in twins)
-    x, y = np.moveaxis(transform_points(frame.unit_from_frame.astype(np.float32), places), 2, 0)
-    visibility *= (x >= 0) & (x <= 1) & (y >= 0) & (y <= 1)
+    visibility *= _in_photo(frame, places)
     trust = trusted_share(visibility) * _inland(fit, camera, places, raster, len(values), doubt)
     view = FrontalView(sample(values, places), visibility, raster)
     pixels = fill_hidden(view, albedo, real_number(background, "background"), trust)
@@ -138,4 +177,4 @@ def _inland(
     near, far = np.moveaxis(sample(np.dstack(blurs), np.float32(zoom) * places), 2, 0)
     _, y, z = fit.model.mean.T
     beyond = raster.interpolate(np.clip(np.maximum.reduce([35 - z, y - 50, -88 - y]) / 20, 0, 1))
-    return np.clip((near + beyond * (far - near) - 0.85) / 0.13, 0, 1) ** 2
+    return _well_inside(near + beyond * (far - near)) ** 2

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from importlib.resources import files
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from numpy.typing import ArrayLike
 
@@ -22,6 +22,9 @@ from crosspose.features.extractor import Extractor, digest_of
 from crosspose.networks.download import obtain
 from crosspose.networks.models import SFACE, YUNET
 from crosspose.scoring.rule import ScoringRule
+
+if TYPE_CHECKING:
+    from crosspose.features.coupled_inputs import Vectors
 
 DEFAULTS = "sface", "edges"  # what `default` can be
 COUPLED = "pls", "cca", "blm", "mcls", "dcls", "dmcls", "admcls"
@@ -86,6 +89,14 @@ def resolved(method: str | FilePath) -> tuple[str, dict[str, Any]]:
     return "sface", {}
 
 
+def vectors_of(*, features: str | FilePath, **options: Any) -> "Vectors":
+    """The vectors of the method ``features``, for a coupled space."""
+    from crosspose.features.coupled_inputs import Vectors
+
+    name, implied = (NETWORK, {}) if features == NETWORK else resolved(features)
+    return Vectors(name, build(name, options | implied).extractor)
+
+
 def is_network(method: object) -> bool:
     return isinstance(method, str | os.PathLike) and Path(method).suffix.lower() in NETWORK_SUFFIXES
 
@@ -145,8 +156,9 @@ def _ab3dmm(**options: Any) -> Method:
     from crosspose.features.ab3dmm import Ab3dmmExtractor
 
     extractor = Ab3dmmExtractor(**options)
-    threshold = bundled_arrays("features", "ab3dmm.npz")[extractor.variant]
-    return Method("ab3dmm", extractor, ScoringRule(float(threshold)))
+    thresholds, variant = bundled_arrays("features", "ab3dmm.npz"), extractor.variant
+    threshold = float(thresholds[variant]) if variant in thresholds else None
+    return Method("ab3dmm", extractor, ScoringRule(threshold))
 
 
 def _correlation() -> Method:
@@ -164,7 +176,7 @@ def _eigenfaces(**options: Any) -> Method:
 def _coupled(framework: str, /, **options: Any) -> Method:
     from crosspose.features.coupled import CoupledExtractor
 
-    return Method(framework, CoupledExtractor(framework, **options), ScoringRule())
+    return Method(framework, CoupledExtractor(framework, vectors_of, **options), ScoringRule())
 
 
 _BUILDERS: dict[str, Callable[..., Method]] = {

@@ -34,6 +34,8 @@ def load(path: FilePath, options: dict[str, Any]) -> tuple[Method, float | None]
         )
         if (name := str(values["method"])) not in (*METHODS, NETWORK):
             raise ValueError(f"its method {name[:80]!r} is unknown")
+        if "ab3dmm" in (name, state.get("features")):
+            state.setdefault("preset", "legacy")
         chosen = real_number(values["threshold"], "threshold") if "threshold" in values else None
         if values["format_version"] == 1:
             return _from_first_format(name, state | options), chosen

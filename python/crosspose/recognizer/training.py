@@ -17,7 +17,15 @@ from crosspose.faces.head_crop import HeadCrop, most_frontal
 from crosspose.features import ab3dmm, baselines
 from crosspose.features.edges import learning as edge_learning
 from crosspose.features.extractor import Features, People
-from crosspose.recognizer.methods import COUPLED, DEFAULTS, NETWORK, Method, build, fitted
+from crosspose.recognizer.methods import (
+    COUPLED,
+    DEFAULTS,
+    NETWORK,
+    Method,
+    build,
+    fitted,
+    vectors_of,
+)
 from crosspose.scoring.fusion import Fusion
 from crosspose.scoring.rule import SHORTLIST, Moments, ScoringRule
 from crosspose.scoring.thresholds import threshold_for
@@ -48,7 +56,7 @@ def learned(name: str, people: People, options: dict[str, Any]) -> Method:
     if name in COUPLED:
         from crosspose.features import coupled_learning  # scikit-learn is slow to import
 
-        learn = coupled_learning.learner(name, len(people), **options)
+        learn = coupled_learning.learner(name, people, vectors_of, **options)
         return _held_out(name, people, learn)
     learn = baselines.learn_eigenfaces if name == "eigenfaces" else lambda _, **same: same
     return _held_out(name, people, partial(learn, **options))
