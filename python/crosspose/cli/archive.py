@@ -5,11 +5,12 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from crosspose._extras import extra
+from crosspose.archive import Archive, write_sheets
 from crosspose.cli.data_options import Scheduler
 from crosspose.cli.formats import Format, print_json, print_rows
 from crosspose.cli.options import (
@@ -28,9 +29,6 @@ from crosspose.cli.terminal import count, explain, progress_bar, say
 from crosspose.datasets.folders import PHOTO_SUFFIXES
 from crosspose.gallery import Gallery, ScannedFace
 from crosspose.gallery.addresses import is_url
-
-if TYPE_CHECKING:
-    from crosspose.archive import Archive
 
 _BOX = "left", "top", "right", "bottom"
 _NO_SCAN = "nothing has been scanned, or no face was found: run `crosspose scan` first"
@@ -75,8 +73,6 @@ def cluster(
     threshold: Threshold = None,
 ) -> None:
     """Group the scanned faces into people. The table has a row a cluster; CSV and JSON, a face."""
-    from crosspose.archive import write_sheets
-
     if report:
         check_output(report, ".html", ".htm", inputs=[gallery])
         extra("jinja2", "report")
@@ -141,9 +137,7 @@ def search(
 @contextmanager
 def _archive(
     gallery: str, method: str, threshold: float | None = None, create: bool = False
-) -> Iterator["Archive"]:
-    from crosspose.archive import Archive
-
+) -> Iterator[Archive]:
     recognizer = chosen_recognizer(method, threshold)
     with progress_bar("Indexing") as update:
         yield Archive(Gallery(gallery, recognizer, create=create, progress=update))

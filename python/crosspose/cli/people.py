@@ -8,6 +8,7 @@ from typing import Annotated
 import typer
 
 from crosspose._files import write_new
+from crosspose.archive import Archive
 from crosspose.cli.formats import Format, print_json, print_rows
 from crosspose.cli.options import (
     FormatOption,
@@ -90,8 +91,6 @@ def remove(
     method: Method = "default",
 ) -> None:
     """Erase people with their scanned faces, single faces, or the scan, for good."""
-    from crosspose.archive import Archive
-
     if sum([bool(names) or scan, bool(face), cluster is not None]) != 1:
         raise ValueError("give either names, --face with an id, --cluster with one, or --scan")
     people = opened(gallery)
