@@ -161,7 +161,7 @@ def strangers(data, folder, recognizer):
         sorted(data.glob(f"london/*/{photo.name[:3]}_*.jpg"), key=lambda other: other != photo)
         for photo in sorted(data.glob("london/neutral_front/*.jpg"))
     ]
-    columns = "One photo", "The best-scoring photo", "The track", "The track, at any time"
+    columns = "One photo", "Any of the photos", "The track", "The track, at any time"
     print(f"| Per cent named | Tracks | {' | '.join(columns)} |\n|---|---|---|---|---|---|")
     for label, people in ("London", london), ("CFP, frontal", cfp):
         galleries = [Gallery(folder / f"{label}{part}.db", recognizer) for part in range(PARTS)]

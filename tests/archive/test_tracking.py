@@ -165,7 +165,7 @@ def test_a_track_s_scores_pool_its_best_views_at_any_top(tmp_path, london, recog
     few, many = (pooled(best, gallery._search.current(), top, 3)[0].candidates for top in (1, 20))
     alone = [dict(gallery.identify(view.face, 20)[0].candidates) for view in best]
     scores, weights = [each[few[0].name] for each in alone], [view.quality for view in best]
-    error = np.sqrt(np.cov(scores, aweights=weights, ddof=0) / 2)
+    error = min(np.sqrt(np.cov(scores, aweights=weights, ddof=0) / 2), 0.5)
     assert (len(best), len(many), few) == (3, 20, many[: len(few)])
     assert few[0].score == pytest.approx(np.average(scores, weights=weights) - error)
 

@@ -21,6 +21,7 @@ from crosspose.scoring.rule import SHORTLIST
 
 VIEWS = 3
 _BETTER = 1.1  # times the quality of the view that it replaces
+_MOST_ERROR = 0.5  # deviations; a person's own edge scores scatter far more than a stranger's
 _FRONTAL = 30  # degrees
 _AMPLE_SCALE, _AMPLE_SHARPNESS = 0.6, 0.5  # more helps no method
 _PROFILE_QUALITY = 0.2  # of a frontal view's
@@ -111,10 +112,10 @@ def pooled(views: Sequence[View], enrolled: Enrolled, top: int, threshold: float
 
 
 def _cautious_mean(table: Array, weights: list[float]) -> Array:
-    """Each column's weighted mean less its standard error, but no lower than its least value."""
+    """Each column's weighted mean, less its standard error up to a limit."""
     mean = np.average(table, axis=0, weights=weights)
     variance = np.average((table - mean) ** 2, axis=0, weights=weights)
-    return np.maximum(mean - np.sqrt(variance / (len(table) - 1)), table.min(axis=0))
+    return mean - np.minimum(np.sqrt(variance / (len(table) - 1)), _MOST_ERROR)
 
 
 def _scores(match: Match, names: list[str]) -> list[float]:
