@@ -6,7 +6,15 @@ from pathlib import Path
 
 SOURCE = Path(__file__).parents[1] / "python"
 # From the bottom up. Any part that is not named here is a stage, below them all.
-LAYERS = ["faces", "features scoring", "recognizer", "gallery", "evaluation archive", "cli", "__main__"]
+LAYERS = [
+    "faces",
+    "features scoring",
+    "recognizer",
+    "gallery",
+    "evaluation archive",
+    "cli",
+    "__main__",
+]
 
 
 def modules():

@@ -23,6 +23,7 @@ import numpy as np
 import pytest
 
 from crosspose import Gallery, Recognizer, evaluation, morphable, runtime, subspace
+from crosspose.archive import Archive, Tracker
 from crosspose.datasets import read_manifest
 from crosspose.images import encode_image
 from crosspose.imaging.warping import Photo
@@ -142,6 +143,25 @@ def sound(tmp_path_factory, photo_of):
     for name in "PLSDA", "PLSRegressionCV":
         width = special[name]["self"].n_components_
         special[f"{name}.inverse_transform"] = {"X": views[0][:, :width], "y": None}
+    archive = Archive(Gallery(folder / "scan.db", recognizer))
+    archive.scan(folder / "0.jpg")
+    archive.gallery.enroll("Ada", face)
+    tracker = Tracker(gallery)
+    (track,) = tracker.update(image, 0)
+    special |= {
+        "Archive": {"self": archive, "gallery": gallery, "sources": folder / "0.jpg", "face_id": 1},
+        "Archive.erase": {"sources": folder / "1.jpg"},
+        "Archive.label": {"refused": "no cluster", "cluster": 99},
+        "Archive.erase_cluster": {"refused": "no cluster", "cluster": 99},
+        "Archive.search_photo": {"image": face},
+        "ScannedFace": {"self": archive.faces()[0]},
+        "Track": {"self": track},
+        "Tracker": {"self": partial(Tracker, gallery), "gallery": gallery, "frame": image},
+        "Tracker.update": {"time": 0.0},
+        "draw": {"faces": [track]},
+        "identify_video": {"refused": "not a video", "gallery": gallery, "path": manifest},
+        "write_sheets": {"archive": archive, "gallery": "g.db"},
+    }
     grey = image[100:140, 100:136, 0]
     special |= {
         "Gallery.calibrate": {"refused": "too few"},

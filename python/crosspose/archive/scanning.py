@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
-from itertools import chain
+from itertools import accumulate, chain
 from pathlib import Path
 from typing import NamedTuple
 
@@ -151,9 +151,9 @@ def full_path(source: FilePath) -> str:
 
 def within(paths: Iterable[str], roots: Iterable[str]) -> set[str]:
     """The paths that are one of the roots, or lie under one."""
-    roots = set(roots)
-    starts = tuple(root.rstrip(os.sep) + os.sep for root in roots)
-    return {path for path in paths if path in roots or path.startswith(starts)}
+    tops = {root.rstrip(os.sep) for root in roots}
+    join = f"{{}}{os.sep}{{}}".format
+    return {path for path in paths if not tops.isdisjoint(accumulate(path.split(os.sep), join))}  # noqa: PTH206
 
 
 def _refuse_empty(root: str, paths: list[str], known: Iterable[str], skipped: Skipped) -> None:

@@ -9,8 +9,7 @@ from typing import Any, NamedTuple
 from crosspose._arrays import Array, real_number, whole_number
 from crosspose.archive.trail import Trail, thumbnail
 from crosspose.archive.views import View, pooled
-from crosspose.faces.face import Box, Face, _inside, _placement
-from crosspose.faces.head_crop import HeadCrop
+from crosspose.faces.face import Box, face_at
 from crosspose.gallery import Gallery
 from crosspose.imaging.reading import ImageSource
 from crosspose.imaging.warping import Photo
@@ -160,9 +159,7 @@ class Tracker:
         return earlier is not None and bool(self._scene.any() and earlier @ self._scene < _CUT)
 
     def _view(self, photo: Photo, found: FoundFace) -> View:
-        head, box = HeadCrop.cut(photo, found.landmarks), _inside(photo, found.box)
-        face = Face(head, box, found.detection.score, None, _placement(head, found.landmarks))
-        return View(self._recognizer, face, self._time)
+        return View(self._recognizer, face_at(photo, found), self._time)
 
     def _assign(self, photo: Photo, sightings: list[_Sighting], kept: list[Trail]) -> list[Trail]:
         """A face goes to the trail that it was followed from, if it is that person; else to the one

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from crosspose._arrays import Array
 from crosspose.archive.views import VIEWS, View, best_views
-from crosspose.faces.face import Box, _inside
+from crosspose.faces.face import Box, box_inside
 from crosspose.imaging.reading import grey_levels
 from crosspose.imaging.warping import Photo
 from crosspose.landmarks.detection import Detection
@@ -116,7 +116,7 @@ class Trail:
         return list(filter(None, [self.matched, self._rivals.get(_leader(self.matched).name)]))
 
     def _place(self, photo: Photo, detection: Detection, time: float) -> None:
-        self.detection, self.box, self.end = detection, _inside(photo, detection.box), time
+        self.detection, self.box, self.end = detection, box_inside(photo, detection.box), time
 
 
 def thumbnail(photo: Photo, box: ArrayLike) -> Array:

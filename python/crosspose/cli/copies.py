@@ -10,7 +10,7 @@ from crosspose._files import write_new
 from crosspose.archive.drawing import draw
 from crosspose.archive.frames import read_frames
 from crosspose.archive.tracking import Track
-from crosspose.cli.frontalize import _within
+from crosspose.cli.sources import path_within
 from crosspose.datasets.folders import PHOTO_SUFFIXES
 from crosspose.imaging.formats import SUFFIXES, VIDEO_SUFFIXES
 from crosspose.imaging.reading import encode_image
@@ -34,11 +34,11 @@ class Copies:
         self._folder, self._roots = folder, [Path(each) for each in sources if Path(each).is_dir()]
 
     def of_photo(self, path: str, faces: Sequence[Identification]) -> None:
-        self._write(_within(self._roots, Path(path)), draw(path, faces))
+        self._write(path_within(self._roots, Path(path)), draw(path, faces))
 
     def of_video(self, path: str, tracks: Sequence[Track]) -> None:
         """Each track's best frame, from a second reading that stops at the last of them."""
-        inner = _within(self._roots, Path(path))
+        inner = path_within(self._roots, Path(path))
         with closing(read_frames(path)) as frames:
             time, frame = -1.0, None
             for track in sorted(tracks, key=lambda track: track.time):

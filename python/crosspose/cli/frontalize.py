@@ -10,7 +10,7 @@ from crosspose import morphable
 from crosspose._arrays import Array, real_number
 from crosspose._files import write_new
 from crosspose.cli.options import MinFace, Photos
-from crosspose.cli.sources import listed_photos
+from crosspose.cli.sources import listed_photos, path_within
 from crosspose.cli.terminal import each_photo, printable, reported, say
 from crosspose.datasets.folders import PHOTO_SUFFIXES
 from crosspose.errors import FaceError
@@ -107,7 +107,7 @@ def frontalize(
     failed: list[object] = []
     folders = [Path(source) for source in photos if Path(source).is_dir()]
     for path, faces in reported(each_photo("Frontalising", faces_of_photo, paths), failed):
-        inner = _within(folders, Path(path))
+        inner = path_within(folders, Path(path))
         for _, files in reported(((path, face) for face in faces), failed):
             (output / inner.parent).mkdir(parents=True, exist_ok=True)
             for name, content in files:
@@ -116,12 +116,6 @@ def frontalize(
                 if len(paths) > 1:
                     say(f"{path} -> {written}")
     raise typer.Exit(1 if failed else 0)
-
-
-def _within(folders: list[Path], photo: Path) -> Path:
-    """The photo's path from the first of the folders that holds it, or else its name."""
-    inner = (photo.relative_to(folder) for folder in folders if photo.is_relative_to(folder))
-    return next((path for path in inner if ".." not in path.parts), Path(photo.name))
 
 
 def _shown_share(photo: Photo, fit: morphable.Fit) -> float:

@@ -75,6 +75,12 @@ def labelled(sources: Sequence[str], name: str | None = None) -> Listing[Sample]
     return Listing(sources, samples)
 
 
+def path_within(folders: list[Path], photo: Path) -> Path:
+    """The photo's path from the first of the folders that holds it, or else its name."""
+    inner = (photo.relative_to(folder) for folder in folders if photo.is_relative_to(folder))
+    return next((path for path in inner if ".." not in path.parts), Path(photo.name))
+
+
 def _by_person(samples: list[Sample]) -> list[Sample]:
     """A name's photos are judged together only if they follow each other."""
     people: dict[str, list[Sample]] = {}

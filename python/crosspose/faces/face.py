@@ -1,6 +1,6 @@
 """The faces of a photo, ready to be matched."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -12,7 +12,7 @@ from crosspose.faces.head_crop import HeadCrop, projected_mesh
 from crosspose.faces.quality import rejection_reason
 from crosspose.imaging.reading import ImageSource, load_with_digest
 from crosspose.imaging.warping import Photo, as_photo
-from crosspose.landmarks import find_faces
+from crosspose.landmarks import FoundFace, find_faces
 from crosspose.landmarks.schemes import checked_landmarks
 
 NO_FACE = "no face found"
@@ -77,20 +77,25 @@ def faces_in(
         head = HeadCrop.cut(photo, points)
         # A few points do not outline the face, but the head fitted to them does.
         outline = fitted_mesh(head, points)
-        box = _inside(photo, np.concatenate([outline.min(0), outline.max(0)]))
+        box = box_inside(photo, np.concatenate([outline.min(0), outline.max(0)]))
         return [Face(head, box, None, source, _placement(head, points))]
     found, faces = find_faces(photo, min_face), []
     boxes = np.array([each.box for each in found])
     for number, each in enumerate(found):
-        head = HeadCrop.cut(photo, each.landmarks)
-        zoom, x, y = placement = _placement(head, each.landmarks)
+        face = face_at(photo, each)
+        zoom, x, y = face._placement
         others = (np.delete(boxes, number, axis=0) - [x, y, x, y]) / zoom
-        side = max(head.pixels.shape)
+        side = max(face.head.pixels.shape)
         near = others[(others[:, 2:] > -side).all(axis=1) & (others[:, :2] < 2 * side).all(axis=1)]
         neighbors = tuple(map(tuple, near.astype(int).tolist()))
-        box, confidence = _inside(photo, each.box), each.detection.score
-        faces.append(Face(head, box, confidence, source, placement, neighbors))
+        faces.append(replace(face, source=source, _neighbors=neighbors))
     return faces
+
+
+def face_at(photo: Photo, found: FoundFace) -> Face:
+    head = HeadCrop.cut(photo, found.landmarks)
+    placement = _placement(head, found.landmarks)
+    return Face(head, box_inside(photo, found.box), found.detection.score, None, placement)
 
 
 def faces_with_source(
@@ -131,6 +136,6 @@ def _placement(head: HeadCrop, landmarks: Array) -> tuple[float, float, float]:
     return zoom, x, y
 
 
-def _inside(photo: Photo, box: Array) -> Box:
+def box_inside(photo: Photo, box: Array) -> Box:
     left, top, right, bottom = np.rint(box).clip(0, [photo.width, photo.height] * 2).tolist()
     return int(left), int(top), int(right), int(bottom)
