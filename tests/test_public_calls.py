@@ -150,7 +150,7 @@ def sound(tmp_path_factory, photo_of):
     (track,) = tracker.update(image, 0)
     special |= {
         "Archive": {"self": archive, "gallery": gallery, "sources": folder / "0.jpg", "face_id": 1},
-        "Archive.erase": {"sources": folder / "1.jpg"},
+        "Archive.erase": {"refused": "no scanned", "sources": folder / "1.jpg"},
         "Archive.label": {"refused": "no cluster", "cluster": 99},
         "Archive.erase_cluster": {"refused": "no cluster", "cluster": 99},
         "Archive.search_photo": {"image": face},

@@ -97,12 +97,51 @@ def test_from_a_scan_to_a_person_s_photos_and_their_erasure(archive, address, or
 
     crops = query(address, "SELECT crop FROM scanned_faces WHERE id = ?", a)
     gallery.remove("Ann")
-    assert archive.scan(originals).unchanged == 9
     assert places(archive.faces()) == ["b"] * 4 + ["c"]
     if isinstance(address, Path):
         assert (
             b"Ann" not in address.read_bytes() and crops[0][0][700:760] not in address.read_bytes()
         )
+
+
+def test_erased_faces_never_return_and_their_paths_go(
+    archive, address, originals, photos, photo_of
+):
+    archive.gallery.enroll("Ada", photo_of(0, 3))
+    archive.gallery.remove("Ada")
+    assert [p for (p,) in query(address, "SELECT path FROM scanned_photos") if b"/a/" in p] == []
+    archive.erase(originals)
+    archive.scan(photos, min_face=40)
+    assert places(archive.faces()) == ["b"] * 4 + ["c"]
+
+
+def test_a_person_may_have_unlike_photos(archive):
+    archive.cluster()
+    for folder in "ab":
+        archive.label(cluster_of(archive, folder), "Ada", force=True)
+    assert places(face for face in archive.cluster() if face.name) == ["a"] * 4 + ["b"] * 4
+    assert len(archive.search("Ada")) == 8
+    archive.gallery.remove("Ada")
+    assert places(archive.faces()) == ["c"]
+
+
+def test_a_linked_or_renamed_folder_is_known_once(photos, tmp_path):
+    archive, outside = Archive(Gallery(tmp_path / "g.db")), (photos / "b").rename(tmp_path / "b")
+    (photos / "link").symlink_to(outside)
+    archive.scan(photos)
+    assert archive.scan(photos / "link").unchanged == 3
+    (outside / "0.jpg").unlink()
+    moved = archive.scan(photos.rename(tmp_path / "moved"))
+    assert (moved.scanned, moved.forgotten, len(archive.faces())) == (6, 7, 8)
+    assert archive.erase(tmp_path / "moved/link") == 2
+    with pytest.raises(NotEnrolledError, match="no scanned photo"):
+        archive.erase(outside)
+
+
+def test_one_studio_s_strangers_stay_apart(shared, network, tmp_path):
+    archive = Archive(Gallery(tmp_path / "g.db"))
+    archive.scan(shared.glob("data/london/neutral_front/0[0-4]*.jpg"))
+    assert [face.cluster for face in archive.cluster()] == [None] * 27
 
 
 def test_removal_finds_faces_that_were_never_grouped_even_twice_in_a_photo(
@@ -126,7 +165,7 @@ def test_a_cluster_a_folder_and_the_whole_scan_can_be_erased(archive, address, o
             call(b)
     assert archive.erase(originals / "a") == 3
     assert places(archive.faces()) == ["a", "c"]
-    assert archive.erase() == 6
+    assert archive.erase() == 3
     assert (archive.faces(), archive.gallery.people()) == ([], {"Cleo": 1})
     if isinstance(address, Path):
         assert b"both.jpg" not in address.read_bytes()
@@ -257,7 +296,7 @@ def test_the_commands(command, photos, tmp_path):
     assert [list(face) for face in found] == [["path", "box", "score"]] * 4
     assert command("search", path, photos / "b/0.jpg", "--format", "csv").stdout.count("\n") == 5
     assert "4 scanned faces" in command("remove", path, "Ada").stderr
-    assert "9 photos" in command("remove", path, "--scan").stderr
+    assert "6 photos" in command("remove", path, "--scan").stderr
     assert "crosspose scan" in command("cluster", path, status=2).stderr
 
 

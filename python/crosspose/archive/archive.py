@@ -1,8 +1,7 @@
 """Scans folders of photos, groups their faces into people, names the groups, and searches them."""
 
 import os
-from collections.abc import Iterable, Iterator
-from itertools import islice
+from collections.abc import Iterable
 from typing import Any
 
 from numpy.typing import ArrayLike
@@ -15,6 +14,7 @@ from crosspose.faces.face import Face
 from crosspose.faces.head_crop import HeadCrop
 from crosspose.faces.quality import rejection_reason
 from crosspose.gallery import Gallery, ScannedFace
+from crosspose.gallery.enrolment import Options, Prepared, prepared
 from crosspose.gallery.names import checked_name
 from crosspose.gallery.scanned import Scanned
 from crosspose.gallery.store import LAST_ID
@@ -78,16 +78,20 @@ class Archive:
         `Gallery.enroll`'s checks hold, unless you ``force`` it.
         """
         name, members = checked_name(name), self._members(cluster)
-        typical = self.gallery._sightings().most_typical(members)
-        faces = (
-            Face(HeadCrop.decode(crop, landmarks), box, source=source, _neighbors=())
-            for face in typical
-            for _, box, source, crop, landmarks in self._scanned.crops([face])
-        )
-        sound = _one_to_a_source(face for face in faces if not face.flaw)
-        if not (chosen := [(name, face) for face in islice(sound, _ENROLLED)]):
+        paths = {face.id: face.path for face in self._scanned.faces(members)}
+        chosen: dict[bytes, Prepared] = {}  # one of each photo's copies
+        for face_id in self.gallery._sightings().most_typical(members):
+            for _, box, source, crop, landmarks in self._scanned.crops([face_id]):
+                face = Face(HeadCrop.decode(crop, landmarks), box, source=source, _neighbors=())
+                if source not in chosen and not face.flaw:
+                    chosen[source] = prepared(
+                        self.gallery.recognizer, name, face, None, Options(), paths[face_id]
+                    )
+            if len(chosen) == _ENROLLED:
+                break
+        if not chosen:
             raise FaceError(f"every face of cluster {cluster} is too small or blurred to enrol")
-        results = self.gallery.enroll_many(chosen, force=force)
+        results = self.gallery._commit(list(chosen.values()), force)
         if all(result.error for result in results):
             raise results[0].error  # type: ignore[misc]
         self._scanned.name_group(cluster, name)
@@ -130,10 +134,15 @@ class Archive:
         Returns the number of photos.
         """
         with self.gallery._store.erasing() as note:
-            paths = set(self._scanned.photos())
-            paths = paths if sources is None else within(paths, map(full_path, _paths(sources)))
-            self._scanned.forget(paths)
-            return note("scan", len(paths))
+            if sources is None:
+                return note("scan", self._scanned.erase_all())
+            known, count = self._scanned.photos(), 0
+            for root in dict.fromkeys(map(full_path, _paths(sources))):
+                self._scanned.forget(paths := within(known, [root]))
+                if not (own := note(f"scan {root}", len(paths))):
+                    raise NotEnrolledError(f"no scanned photo is in {root}")
+                count += own
+            return count
 
     def _members(self, cluster: int) -> list[int]:
         if faces := self._scanned.members("cluster", whole_number(cluster, "cluster", 0, LAST_ID)):
@@ -143,14 +152,6 @@ class Archive:
 
 def _no_cluster(cluster: int) -> NotEnrolledError:
     return NotEnrolledError(f"there is no cluster {cluster}: take one from the latest `cluster`")
-
-
-def _one_to_a_source(faces: Iterable[Face]) -> Iterator[Face]:
-    seen = set()
-    for face in faces:
-        if face.source not in seen:
-            seen.add(face.source)
-            yield face
 
 
 def _paths(sources: FilePath | Iterable[FilePath]) -> list[FilePath]:

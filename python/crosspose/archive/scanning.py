@@ -63,6 +63,8 @@ class Scanner:
             scheduler,
         )
         self._progress, self._report, self._result = progress, report, Scan()
+        self._folders: dict[str, str] = {}  # where each that was walked really is
+        self._copied: set[bytes] = set()  # the sources of photos that were known by their bytes
         self._job = partial(_with_faces, templates.method, bool(templates.searchable), min_face)
 
     def run(self, sources: Sequence[FilePath]) -> Scan:
@@ -73,7 +75,11 @@ class Scanner:
         while changed:
             changed = self._scan(changed)
         # Last, so that a photo which has moved finds its faces. What cannot be read is not gone.
-        missing = within(known.keys() - found.keys(), roots)
+        absent = known.keys() - found.keys()
+        missing = within(absent, [*roots, *self._folders.values()])
+        missing |= {
+            p for p in self._scanned.paths_of(self._copied) & absent if not os.path.lexists(p)
+        }
         if gone := missing - within(missing, self._result.errors):
             self._scanned.forget(gone)
         self._result.forgotten = len(gone)
@@ -85,6 +91,7 @@ class Scanner:
         for root in roots:
             if Path(root).is_dir():
                 paths = list(files_in(root, PHOTO_SUFFIXES, with_closed=True, skipped=skipped))
+                paths = list(map(self._without_links, paths))
                 _refuse_empty(root, paths, known, skipped)
             else:
                 Path(root).stat()  # a mistyped folder is not a photo to try
@@ -96,6 +103,13 @@ class Scanner:
                 except OSError as error:
                     self._fail(path, error)
         return found, skipped
+
+    def _without_links(self, path: str) -> str:
+        """As `full_path`, once for each folder."""
+        folder, _, name = path.rpartition(os.sep)
+        if folder not in self._folders:
+            self._folders[folder] = os.path.realpath(folder or os.sep).rstrip(os.sep)
+        return f"{self._folders[folder]}{os.sep}{name}"
 
     def _scan(self, changed: dict[str, Seen]) -> dict[str, Seen]:
         """Returns the copies whose originals went meanwhile."""
@@ -130,14 +144,14 @@ class Scanner:
 
     def _save(self, waiting: list[NewPhoto]) -> dict[str, Seen]:
         photos, waiting[:] = waiting[:], []
+        self._copied |= {photo.source for photo in photos if photo.faces is None}
         counts = self._scanned.add(photos) if photos else {}
         self._result.scanned += len(counts)
         self._result.faces += sum(counts.values())
         return {photo.path: photo.seen for photo in photos if photo.path not in counts}
 
     def _fail(self, path: str, error: Exception) -> None:
-        self._result.errors[path] = error
-        if self._report:
+        if self._result.errors.setdefault(path, error) is error and self._report:
             self._report(path, error)
 
 

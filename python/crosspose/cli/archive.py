@@ -27,6 +27,7 @@ from crosspose.cli.options import (
 from crosspose.cli.sources import listed_photos
 from crosspose.cli.terminal import count, explain, progress_bar, say
 from crosspose.datasets.folders import PHOTO_SUFFIXES
+from crosspose.errors import ConflictError
 from crosspose.gallery import Gallery, ScannedFace
 from crosspose.gallery.addresses import is_url
 
@@ -105,7 +106,10 @@ def label(
 ) -> None:
     """Enrol a cluster's best few faces under a name."""
     with _archive(gallery, method) as archive:
-        added = archive.label(cluster, name, force=force)
+        try:
+            added = archive.label(cluster, name, force=force)
+        except ConflictError as error:
+            raise ValueError(f"{error}. `rename` corrects a name, and --force insists") from error
     say(f"Cluster {cluster} is {name}: {count(added, 'face')} enrolled")
 
 

@@ -125,6 +125,15 @@ def chosen_face(faces: list[Face], index: int | None) -> Face:
     return faces[index or 0]
 
 
+def same_place(first: Box, second: Box) -> bool:
+    """Whether each box holds the other's middle, as two searches' boxes of one face do."""
+    return all(
+        2 * box[n] <= other[n] + other[n + 2] <= 2 * box[n + 2]
+        for box, other in [(first, second), (second, first)]
+        for n in (0, 1)
+    )
+
+
 def _height(face: Face) -> int:
     left, top, right, bottom = face.box
     return max(right - left, bottom - top)  # it may lie on its side

@@ -40,6 +40,7 @@ TABLES = {
         crop {blob} NOT NULL""",
     "scanned_groups": f"{_OF_A_SCANNED_FACE} UNIQUE, cluster BIGINT, name TEXT",
     "scanned_vectors": f"{_OF_A_SCANNED_FACE}, {_CACHED}, UNIQUE (face, recognizer)",
+    "scanned_gaps": "source {blob} NOT NULL, box TEXT NOT NULL, UNIQUE (source, box)",
     "erasures": "mark {blob} PRIMARY KEY, faces BIGINT NOT NULL",
 }
 INDEXES = (

@@ -15,7 +15,7 @@ from crosspose._batches import outcome, threaded_map
 from crosspose.datasets import Sample
 from crosspose.errors import ConflictError, FaceError
 from crosspose.faces.bystanders import without_bystanders
-from crosspose.faces.face import Box, Face
+from crosspose.faces.face import Face, same_place
 from crosspose.faces.head_crop import HeadCrop
 from crosspose.gallery import cache
 from crosspose.gallery.conflicts import Newcomer, Sitting, conflicts
@@ -191,11 +191,7 @@ def _same(first: Origin, second: Origin) -> bool:
         return True
     if not (first.source and first.source == second.source and first.box and second.box):
         return False
-    return _holds_middle(first.box, second.box) and _holds_middle(second.box, first.box)
-
-
-def _holds_middle(box: Box, other: Box) -> bool:
-    return all(2 * box[n] <= other[n] + other[n + 2] <= 2 * box[n + 2] for n in (0, 1))
+    return same_place(first.box, second.box)
 
 
 def _checked(photos: Any) -> Iterator[NamedPhoto]:

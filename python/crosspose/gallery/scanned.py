@@ -7,7 +7,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from crosspose.errors import GalleryError
-from crosspose.faces.face import Box
+from crosspose.faces.face import Box, same_place
 from crosspose.gallery import cache
 from crosspose.gallery.database import BRIEF_PATIENCE, Connection
 from crosspose.gallery.records import ScannedFace
@@ -91,10 +91,37 @@ class Scanned:
                 db.execute("DELETE FROM scanned_photos WHERE path = ?", [os.fsencode(path)])
 
     def erase(self, faces: Sequence[int]) -> int:
-        """Their photos stay known, so that no later scan brings them back."""
+        """Only their places stay, so that no later scan brings them back.
+
+        A photo that is left without a face goes too, since its path may tell who it showed.
+        """
+        count = 0
         with self.store.transaction(write=True) as db:
-            statements = (f"DELETE FROM scanned_faces WHERE id IN ({s})" for s in _parts(faces))
-            return sum(db.execute(statement).rowcount for statement in statements)
+            for part in _parts(faces):
+                db.execute(
+                    f"""INSERT INTO scanned_gaps SELECT DISTINCT source, box
+                    FROM scanned_faces AS own JOIN scanned_photos AS photos ON photos.id = photo
+                    WHERE own.id IN ({part}) ON CONFLICT DO NOTHING"""
+                )
+                photos = self.store.rows(f"SELECT photo FROM scanned_faces WHERE id IN ({part})")
+                count += db.execute(f"DELETE FROM scanned_faces WHERE id IN ({part})").rowcount
+                db.execute(
+                    f"""DELETE FROM scanned_photos WHERE id IN ({listed([p for (p,) in photos])})
+                    AND NOT EXISTS (SELECT 1 FROM scanned_faces WHERE photo = scanned_photos.id)"""
+                )
+        return count
+
+    def erase_all(self) -> int:
+        """Returns the number of photos."""
+        self.store.changed("DELETE FROM scanned_gaps")
+        return self.store.changed("DELETE FROM scanned_photos")
+
+    def paths_of(self, sources: Iterable[bytes]) -> set[str]:
+        query = "SELECT path FROM scanned_photos WHERE source = ?"
+        with self.store.transaction():
+            return {
+                os.fsdecode(path) for each in sources for (path,) in self.store.rows(query, each)
+            }
 
     def index(self) -> list[tuple[int, int, bytes]]:
         """Each face's id, its photo's, and its digest, in order."""
@@ -166,6 +193,8 @@ class Scanned:
         path, faces = os.fsencode(photo.path), photo.faces
         if faces is None and (faces := self._twin_faces(photo)) is None:
             return None
+        gaps = self.store.rows("SELECT box FROM scanned_gaps WHERE source = ?", photo.source)
+        faces = [f for f in faces if not any(same_place(f.box, json.loads(b)) for (b,) in gaps)]
         # If only its time has changed, its faces keep their ids and their groups.
         touched = db.execute(
             "UPDATE scanned_photos SET modified = ? WHERE path = ? AND source = ? AND min_face = ?",

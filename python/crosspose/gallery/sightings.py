@@ -5,7 +5,7 @@ import math
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from itertools import islice
+from itertools import compress, islice
 from typing import NamedTuple, TypeVar
 
 import numpy as np
@@ -26,9 +26,11 @@ from crosspose.scoring.linkage import Linkage, linked
 Result = TypeVar("Result")
 
 MOST_WITHOUT_VECTORS = 5000  # faces, all of whose pairs are compared
-# From a name's threshold. The first was chosen on CFP and LFW.
-_LINKAGES = {"sface": Linkage(offset=-0.8, growth=0.3, floor=-0.3, share=0.2, most_spread=5)}
-_WITH_SCALE, _WITHOUT_SCALE = Linkage(0, 0.3, 0), Linkage(0)
+# From a name's threshold. The first was chosen on CFP, LFW and London.
+_LINKAGES = {
+    "sface": Linkage(offset=-0.5, growth=0.3, floor=-0.3, least_bar=0.8, share=0.3, most_spread=4)
+}
+_WITH_SCALE, _WITHOUT_SCALE = Linkage(0, 0.3, 0, 0.8), Linkage(0)
 _NEARBY = 1  # deviations: under it, a face plays no part in a search
 _SAVE_EVERY = 256  # vectors
 
@@ -53,9 +55,8 @@ def cached_form(features: Features | None) -> bytes:
 
 def linkage_of(method: Method, threshold: float) -> Linkage:
     own = _LINKAGES.get(method.name, _WITH_SCALE if method.rule.normalization else _WITHOUT_SCALE)
-    return own._replace(
-        offset=own.offset + threshold, floor=own.floor + threshold, sure=method.rule.sure_score
-    )
+    moved = {name: getattr(own, name) + threshold for name in ("offset", "floor", "least_bar")}
+    return own._replace(**moved, sure=method.rule.sure_score)
 
 
 class Sightings:
@@ -132,7 +133,8 @@ class Sightings:
         groups = len(self._photos) - self._scanned.joined() + len(set(people.tolist()))
         linkage = self._linkage.fixed(groups, len(self._photos) + len(known))
         faces, labels = self._linked(near, known, people, linkage, one_to_a_photo)
-        joined = {faces[row] for row in np.flatnonzero(labels[: len(faces)] == labels[len(faces)])}
+        own = np.isin(labels[: len(faces)], labels[len(faces) :][:sought])
+        joined = set(compress(faces, own))
         return [Sighting(face, scores[face]) for face in near if face in joined]
 
     def _described(self, found: Sequence[Sighting]) -> list[ScannedFace]:

@@ -263,8 +263,8 @@ class Recognizer:
     def _required(self, threshold: float | None) -> float:
         if threshold is None:
             raise ValueError(
-                f"{self.method} has no threshold, and names nobody without one: give a threshold "
-                "on its cosine, or calibrate the gallery"
+                f"{self.method} has no threshold, and names nobody without one: give a threshold, "
+                "or calibrate the gallery"
             )
         return threshold
 

@@ -29,13 +29,15 @@ class Linkage(NamedTuple):
     offset: float
     growth: float = 0
     floor: float = -math.inf
+    least_bar: float = -math.inf
     share: float = 0
     most_spread: float = 0
     sure: float = math.inf
 
     def bar(self, groups: int, faces: int) -> float:
         """Each pair of groups is a chance of a false link. This keeps their rate per face."""
-        return self.offset + self.growth * math.log(max(groups, 1) ** 2 / max(faces, 1))
+        pairs_per_face = max(groups, 1) ** 2 / max(faces, 1)
+        return max(self.offset + self.growth * math.log(pairs_per_face), self.least_bar)
 
     def fixed(self, groups: int, faces: int) -> "Linkage":
         """For a part of so many faces."""
@@ -45,27 +47,37 @@ class Linkage(NamedTuple):
 def linked(queries: Array, vectors: Array, linkage: Linkage, photos: Array, people: Array) -> Array:
     """Each face's group, as the lowest row in it. Faces i and j score ``queries[i] @ vectors[j]``.
 
-    Faces with one number in ``photos`` stay apart. Those with one in ``people`` come last, and are
-    together and apart from other people. A negative number is no photo, or nobody.
+    Faces with one number in ``photos`` stay apart. Those with one in ``people`` come last. They
+    stay apart from other people, and each draws faces by itself, since a person's photos may be
+    unlike; their groups join at the end. A negative number is no photo, or nobody.
     """
     groups, searched_at = _Groups(queries, vectors, linkage, photos, people), math.inf
+    for rows in _with_one_number(people):
+        groups.merge_along(groups.links_of(rows, only_later=True, roots=rows))
     grown = np.empty(0, np.intp)
     while True:
         if groups.bar() < searched_at - _STEP:
             searched_at, roots = groups.bar(), groups.roots()
-            links = groups.links_of(roots[people[roots] < 0], only_later=True)
+            links = groups.links_of(roots[people[roots] < 0], only_later=True, roots=roots)
         elif len(grown):  # a burst fills its faces' neighbour lists, so they look again
-            links = groups.links_of(grown, only_later=False)
+            links = groups.links_of(grown, only_later=False, roots=groups.roots())
         else:
+            groups.join_each_person()
             return groups.labels()
         grown = groups.merge_along(links)
 
 
 def _repeats(queries: Array, vectors: Array, photos: Array, sure: float) -> Iterator[int]:
-    order = np.argsort(photos, kind="stable")
-    for rows in np.split(order, np.flatnonzero(np.diff(photos[order])) + 1):
-        if len(rows) > 1 and photos[rows[0]] >= 0:
-            yield from rows[np.tril(queries[rows] @ vectors[rows].T >= sure, -1).any(axis=1)]
+    for rows in _with_one_number(photos):
+        yield from rows[np.tril(queries[rows] @ vectors[rows].T >= sure, -1).any(axis=1)]
+
+
+def _with_one_number(numbers: Array) -> Iterator[Array]:
+    """The rows of each number that is not negative, and that several have."""
+    rows = np.flatnonzero(numbers >= 0)
+    rows = rows[np.argsort(numbers[rows], kind="stable")]
+    _, starts, counts = np.unique(numbers[rows], return_index=True, return_counts=True)
+    return (rows[starts[n] : starts[n] + counts[n]] for n in np.flatnonzero(counts > 1))
 
 
 class _Groups:
@@ -81,10 +93,6 @@ class _Groups:
         self._parents, self._people = list(range(count)), people.tolist()
         self._photos = [{photo} if photo >= 0 else set() for photo in photos.tolist()]
         self._count, self._repeats = count, set(_repeats(queries, vectors, photos, linkage.sure))
-        first: dict[int, int] = {}
-        for row in np.flatnonzero(people >= 0).tolist():
-            if (root := first.setdefault(self._people[row], row)) != row:
-                self._join(root, row)
 
     def bar(self) -> float:
         return self._linkage.bar(self._count, len(self._parents))
@@ -95,9 +103,16 @@ class _Groups:
     def labels(self) -> Array:
         return np.array(list(map(self._root, range(len(self._parents)))), np.intp)
 
-    def links_of(self, rows: Array, only_later: bool) -> list[tuple[float, int, int]]:
-        """Each one's best links that reach the bar, as (minus the link, a row, a higher one)."""
-        roots, (height, width) = self.roots(), _BLOCK
+    def join_each_person(self) -> None:
+        first: dict[int, int] = {}
+        for row in self.roots().tolist():
+            root = first.setdefault(self._people[row], row)
+            if self._people[row] >= 0 and root != row and self._may_join(root, row):
+                self._join(root, row)
+
+    def links_of(self, rows: Array, only_later: bool, roots: Array) -> list[tuple[float, int, int]]:
+        """Each one's best links to ``roots``, from the bar up: (minus it, a row, a higher one)."""
+        height, width = _BLOCK
         left = np.column_stack([self._queries[rows], np.ones(len(rows), np.float32)])
         right = -np.column_stack([self._vectors[roots], self._bonus[roots]])
         found = np.zeros((len(rows), min(_NEIGHBORS + 1, len(roots))), np.intp)
@@ -138,9 +153,13 @@ class _Groups:
         return np.array(sorted(set(map(self._root, grown))), np.intp)
 
     def _may_join(self, first: int, second: int) -> bool:
-        both_known = min(self._people[first], self._people[second]) >= 0
+        one, other = sorted((self._people[first], self._people[second]))
         is_free = self._repeats.isdisjoint((first, second))
-        return is_free and not both_known and self._photos[first].isdisjoint(self._photos[second])
+        return (
+            is_free
+            and (one < 0 or one == other)
+            and self._photos[first].isdisjoint(self._photos[second])
+        )
 
     def _join(self, first: int, second: int) -> None:
         self._sizes[first] += self._sizes[second]
