@@ -132,9 +132,7 @@ def main():
     parser.add_argument("folder", type=Path)
     parser.add_argument("--faces", type=int, default=100_000)
     options, archives = parser.parse_args(), {}
-    print(
-        f"{processor()}\n| Set | Photos | People | Precision | Recall | The same by `search` | |"
-    )
+    print(f"{processor()}\n| Set | Photos | People | Precision | Recall | The same by `search` | |")
     for label, (name, person_of) in SETS.items():
         archive = archives[label] = Archive(Gallery(options.folder / label, Recognizer("sface")))
         start, done = time.perf_counter(), archive.scan(options.data / name)

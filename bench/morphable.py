@@ -104,7 +104,9 @@ def recognition(data: Path) -> None:
     for model, new in london_folds(data, list(METHODS)):
         people = [[Recognizer().faces(path)[0].head for path in paths] for paths in new]
         for name, descriptor in itertools.product(METHODS, ("lpq", "lbp")):
-            extractor = Ab3dmmExtractor(model=model, normalizer=name, descriptor=descriptor)
+            extractor = Ab3dmmExtractor(
+                preset="legacy", model=model, normalizer=name, descriptor=descriptor
+            )
             faces = [extractor.extract(heads) for heads in people]
             gallery = np.array([own[0].template for own in faces])
             hits.setdefault(f"{name} {descriptor}", []).extend(

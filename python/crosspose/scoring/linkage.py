@@ -18,7 +18,7 @@ _BLOCK = 512, 4096  # rows and columns of scores that are held at once
 class Linkage(NamedTuple):
     """Two groups join if their link reaches the `bar`, and their mean score the ``floor``.
 
-    The link is that mean, plus a ``share`` of each one's spread: how far its faces' scores with
+    The link is that mean, plus a ``share`` of the greater spread: how far its faces' scores with
     each other fall under those with themselves, up to ``most_spread``. Varied photos of a stranger
     average out, where one photo or a burst of like ones may match by chance.
 
@@ -128,7 +128,9 @@ class _Groups:
         row, place = np.nonzero(distances < limits)
         pairs = np.sort([rows[row], roots[found[row, place]]], axis=0)
         _, once = np.unique(pairs[0] * len(self._parents) + pairs[1], return_index=True)
-        links = distances[row, place] - self._bonus[rows[row]]
+        # The search adds both groups' bonuses, of which only the greater counts.
+        links = distances[row, place] - self._bonus[rows[row]] + self._bonus[pairs].min(axis=0)
+        once = once[-links[once] >= self.bar()]
         return list(zip(links[once].tolist(), *pairs[:, once].tolist(), strict=True))
 
     def merge_along(self, edges: list[tuple[float, int, int]]) -> Array:
@@ -145,7 +147,7 @@ class _Groups:
             mean = float(self._queries[first] @ self._vectors[second])
             if state[2] != size:  # either has grown since
                 seen.add(state)
-                if (link := mean + float(self._bonus[first] + self._bonus[second])) >= bar:
+                if (link := mean + float(max(self._bonus[first], self._bonus[second]))) >= bar:
                     heapq.heappush(heap, (-link, *state))
             elif mean >= self._linkage.floor and self._may_join(first, second):
                 self._join(first, second)
