@@ -68,6 +68,11 @@ def transfers(hub):
     return sum(method == "GET" for method, *_ in hub.requests)
 
 
+def test_a_huge_timeout_of_the_user_s_does_no_harm(hub, monkeypatch):
+    monkeypatch.setenv("HF_HUB_ETAG_TIMEOUT", "1500000000")
+    assert download.obtain(MODEL).read_bytes() == CONTENT
+
+
 def test_it_comes_once_and_tells_nothing(hub, monkeypatch):
     monkeypatch.setenv("HF_TOKEN", "hf_private")
     assert download.obtain(MODEL).read_bytes() == CONTENT

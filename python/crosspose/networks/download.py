@@ -23,6 +23,8 @@ _PATIENCE, _SHORT_PATIENCE = 30, 4  # seconds without any progress
 _STARTING = 60  # seconds for Python to start, on a busy machine
 _REST = 24 * 3600  # seconds after a failure in which an optional download is not tried again
 _QUIET = ("HF_HUB_DISABLE_TELEMETRY", "HF_HUB_DISABLE_XET", "HF_HUB_DISABLE_IMPLICIT_TOKEN")
+# The wait is timed here. A huge value, set to mean no limit, overflows in the hub's client.
+_TIMEOUTS = "HF_HUB_ETAG_TIMEOUT", "HF_HUB_DOWNLOAD_TIMEOUT"
 _failures: dict[Path, float] = {}  # for a process that cannot write the mark of one
 
 
@@ -109,7 +111,7 @@ def _transfer(model: HubModel, patience: float) -> Generator[int, None, None]:
         stdout=subprocess.PIPE,
         stderr=subprocess.DEVNULL,
         cwd="/",  # -m would import from the working folder
-        env=os.environ | dict.fromkeys(_QUIET, "1"),
+        env=os.environ | dict.fromkeys(_QUIET, "1") | dict.fromkeys(_TIMEOUTS, str(_PATIENCE)),
     ) as client:
         assert client.stdout
         deadline, most = time.monotonic() + _STARTING, -1
