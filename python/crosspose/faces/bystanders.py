@@ -9,7 +9,7 @@ from PIL import Image
 from crosspose._arrays import Array
 from crosspose.faces.head_crop import HeadCrop, projected_mesh
 from crosspose.imaging.warping import Photo
-from crosspose.landmarks.survey import survey
+from crosspose.landmarks.survey import lower_levels
 
 _MIRRORED = 0.25  # of the crop's side, around it: a face that the edge cuts is then whole
 _SMALLEST = 1 / 13  # of the crop's side
@@ -80,7 +80,7 @@ def _likely_faces(head: HeadCrop) -> tuple[Array, Array]:
     pad = round(_MIRRORED * max(size := head.pixels.shape[1::-1]))
     photo = Photo(np.pad(head.pixels, [(pad, pad), (pad, pad), (0, 0)], "symmetric"))
     turns = round(head.fit.camera.roll / 90) % 4
-    found = [each for each, support in survey(photo, _SMALLEST * max(size), turns) if support]
+    found = [each.detection for each in lower_levels(photo, _SMALLEST * max(size), turns)]
     corners = np.reshape([each.box for each in found], (-1, 2, 2)) - pad
     middles = corners.mean(axis=1, keepdims=True)
     corners += size - np.abs(size - np.abs(middles)) - middles

@@ -40,9 +40,15 @@ def survey(photo: Photo, min_face: float, turns: int) -> list[Candidate]:
     shape = SHORT_RANGE.pixels, SHORT_RANGE.pixels
     whole = _centred(photo, _MARGIN * max(photo.width, photo.height), turns)
     top = detect(SHORT_RANGE, photo, whole.photo_from_crop(shape[0]), shape, _WORTH_A_LOOK)
-    seen_from_top = SHORT_RANGE.face_pixels[0] * whole.side / shape[0]
-    below = _pyramid(surveyor(), photo, min_face, seen_from_top, turns)
+    below = lower_levels(photo, min_face, turns)
     return _in_order([Candidate(each, 0) for each in top] + below, min_face)
+
+
+def lower_levels(photo: Photo, min_face: float, turns: int) -> list[Candidate]:
+    """A `survey` without its top."""
+    side = _MARGIN * max(photo.width, photo.height)
+    seen_from_top = SHORT_RANGE.face_pixels[0] * side / SHORT_RANGE.pixels
+    return _in_order(_pyramid(surveyor(), photo, min_face, seen_from_top, turns), min_face)
 
 
 def glance(photo: Photo, min_face: float, turns: int) -> list[Candidate]:
