@@ -105,6 +105,12 @@ def listed(values: Iterable[T], name: str) -> list[T]:
     return list(items)
 
 
+def flag(value: object, name: str) -> bool:
+    if not isinstance(value, bool | np.bool_):
+        raise ValueError(f"{name} must be True or False, not {value!r}")
+    return bool(value)
+
+
 def real_number(value: object, name: str, *, positive: bool = False) -> float:
     if not isinstance(value, Real) or not math.isfinite(value) or (positive and value <= 0):
         kind = "positive" if positive else "finite"

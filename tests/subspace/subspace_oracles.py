@@ -81,3 +81,10 @@ def block_solution(views, count, ridge, objective):
 def cosines(first, second):
     first, second = (rows / np.linalg.norm(rows, axis=1, keepdims=True) for rows in (first, second))
     return first @ second.T
+
+
+def smooth_spectra(random, samples, features, decades):
+    """25 orthonormal scores, and a table of them whose singular values fall by so many decades."""
+    left = np.linalg.qr(centred(random.standard_normal((samples, 25))))[0]
+    right = np.linalg.qr(random.standard_normal((features, 25)))[0]
+    return left, left * np.logspace(0, -decades, 25) @ right.T

@@ -8,6 +8,7 @@ from subspace_oracles import (
     nipals_predictions,
     related_tables,
     simpls,
+    smooth_spectra,
     standard,
 )
 
@@ -79,9 +80,7 @@ def test_many_responses_and_components():
 def test_smooth_spectra_lose_no_digits(samples, features, responses):
     """Singular values over six decades, which a Gram matrix alone could not resolve."""
     random = np.random.default_rng(1)
-    left = np.linalg.qr(centred(random.standard_normal((samples, 25))))[0]
-    right = np.linalg.qr(random.standard_normal((features, 25)))[0]
-    x = left * np.logspace(0, -6, 25) @ right.T
+    left, x = smooth_spectra(random, samples, features, 6)
     y = left @ random.standard_normal((25, responses))
     assert_close(PLSRegression(20, scale=False).fit(x, y).predict(x), nipals_predictions(x, y, 20))
 

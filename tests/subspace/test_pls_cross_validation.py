@@ -10,7 +10,7 @@ from sklearn.model_selection import (
     ShuffleSplit,
     TimeSeriesSplit,
 )
-from subspace_oracles import assert_close, centred, related_tables
+from subspace_oracles import assert_close, related_tables, smooth_spectra
 
 from crosspose import _core
 from crosspose.subspace import PLSRegression, PLSRegressionCV, RankWarning
@@ -120,9 +120,8 @@ def test_a_fold_that_holds_all_of_a_columns_variance(splitter, scale):
 @pytest.mark.parametrize("decades", [3, 4.5, 7])
 def test_smooth_spectra_far_from_zero_lose_no_digits(samples, features, decades):
     random = np.random.default_rng(1)
-    left = np.linalg.qr(centred(random.standard_normal((samples, 25))))[0]
-    right = np.linalg.qr(random.standard_normal((features, 25)))[0]
-    x = 10 + left * np.logspace(0, -decades, 25) @ right.T
+    left, x = smooth_spectra(random, samples, features, decades)
+    x += 10
     y = left @ random.standard_normal((25, 2))
     model = PLSRegressionCV(20, scale=False).fit(x, y)
     assert_curves(model, x, y, KFold(5).split(x), 1e-6)

@@ -6,18 +6,16 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
-from crosspose._arrays import Array, whole_number
+from crosspose._arrays import Array
 from crosspose._files import FilePath
 from crosspose.archive.scanning import Report, Scan, Scanner, full_path, within
 from crosspose.errors import FaceError, NotEnrolledError
 from crosspose.faces.face import Face
 from crosspose.faces.head_crop import HeadCrop
-from crosspose.faces.quality import rejection_reason
 from crosspose.gallery import Gallery, ScannedFace
 from crosspose.gallery.enrolment import Options, Prepared, prepared
-from crosspose.gallery.names import checked_name
+from crosspose.gallery.names import checked_id, checked_name
 from crosspose.gallery.scanned import Scanned
-from crosspose.gallery.store import LAST_ID
 from crosspose.gallery.templates import Progress
 from crosspose.imaging.reading import ImageSource
 from crosspose.landmarks.finder import checked_min_face
@@ -63,7 +61,7 @@ class Archive:
 
     def crop(self, face_id: int) -> Array:
         """All that is kept of a scanned face: its head, as uint8 RGB pixels."""
-        for stored in self._scanned.crops([whole_number(face_id, "a face's id", 0, LAST_ID)]):
+        for stored in self._scanned.crops([checked_id(face_id)]):
             return HeadCrop.decode(stored.crop, stored.landmarks).pixels
         raise NotEnrolledError(f"no scanned face has the id {face_id}")
 
@@ -112,19 +110,16 @@ class Archive:
     ) -> list[ScannedFace]:
         """`search` for whoever a photo shows. ``face`` chooses one of several: 0 is the largest."""
         recognizer = self.gallery.recognizer
-        head, method = recognizer.face(image, landmarks, face).head, recognizer._method
-        if reason := rejection_reason(head):
-            raise FaceError(reason)
-        return self.gallery._sightings().like(method.extractor.extract([head])[0])
+        if (found := recognizer.face(image, landmarks, face)).flaw:
+            raise FaceError(found.flaw)
+        return self.gallery._sightings().like(recognizer._method.extractor.extract([found.head])[0])
 
     def erase_cluster(self, cluster: int) -> int:
         """Erase a group's scanned faces for good, and return their number."""
-        cluster = whole_number(cluster, "cluster", 0, LAST_ID)
+        cluster = checked_id(cluster, "cluster")
         with self.gallery._store.erasing() as note:
-            count = note(
-                f"cluster {cluster}", self._scanned.erase(self._scanned.members("cluster", cluster))
-            )
-            if not count:
+            erased = self._scanned.erase(self._scanned.members("cluster", cluster))
+            if not (count := note(f"cluster {cluster}", erased)):
                 raise _no_cluster(cluster)
         return count
 
@@ -145,7 +140,7 @@ class Archive:
             return count
 
     def _members(self, cluster: int) -> list[int]:
-        if faces := self._scanned.members("cluster", whole_number(cluster, "cluster", 0, LAST_ID)):
+        if faces := self._scanned.members("cluster", checked_id(cluster, "cluster")):
             return faces
         raise _no_cluster(cluster)
 

@@ -12,7 +12,7 @@ import typer
 from crosspose._extras import extra
 from crosspose.archive import Archive, write_sheets
 from crosspose.cli.data_options import Scheduler
-from crosspose.cli.formats import Format, print_json, print_rows
+from crosspose.cli.formats import BOX_COLUMNS, Format, print_json, print_rows
 from crosspose.cli.options import (
     FormatOption,
     GalleryPath,
@@ -31,7 +31,6 @@ from crosspose.errors import ConflictError
 from crosspose.gallery import Gallery, ScannedFace
 from crosspose.gallery.addresses import is_url
 
-_BOX = "left", "top", "right", "bottom"
 _NO_SCAN = "nothing has been scanned, or no face was found: run `crosspose scan` first"
 
 
@@ -154,4 +153,4 @@ def _print_faces(faces: Sequence[ScannedFace], columns: Sequence[str], output: F
             print_json(record)
     else:
         rows = ([r["path"], *r["box"], *(r[column] for column in columns)] for r in records)
-        print_rows(("path", *_BOX, *columns), rows, output)
+        print_rows(("path", *BOX_COLUMNS, *columns), rows, output)

@@ -8,6 +8,8 @@ from enum import Enum
 
 from crosspose.cli.terminal import print_table, printable
 
+BOX_COLUMNS = "left", "top", "right", "bottom"
+
 
 class Format(str, Enum):
     table = "table"

@@ -13,7 +13,7 @@ from crosspose._batches import USER_ERRORS, outcome, outcomes
 from crosspose.archive.tracking import TIME_KEYS
 from crosspose.archive.video import identify_video
 from crosspose.cli.copies import Copies
-from crosspose.cli.formats import Format, print_csv, print_json
+from crosspose.cli.formats import BOX_COLUMNS, Format, print_csv, print_json
 from crosspose.cli.options import (
     FormatOption,
     GalleryPath,
@@ -32,7 +32,6 @@ from crosspose.imaging.formats import VIDEO_SUFFIXES, is_video
 from crosspose.recognizer.enrolled import Identification, faceless_record
 
 Record = dict[str, Any]
-_BOX = "left", "top", "right", "bottom"
 _LAST_COLUMNS = "method", "pitch", "roll", "confidence", "threshold", "face_id"
 _VIDEOS_HINT = "--videos reads the videos in folders too"
 _PAGE_ROWS = 50  # a table waits for all its rows, to know its widths
@@ -74,7 +73,7 @@ def identify(
     elif output is Format.csv:
         ranked = [f"{key}_{rank + 1}" for rank in range(top) for key in ("candidate", "score")]
         last = [*_LAST_COLUMNS, *TIME_KEYS * timed]
-        print_csv(["path", *_BOX, "yaw", "name", "reason", "error", *ranked, *last])
+        print_csv(["path", *BOX_COLUMNS, "yaw", "name", "reason", "error", *ranked, *last])
         for record in records:
             print_csv([*_csv_row(record, top), *map(record.get, last)])
     else:
@@ -156,7 +155,7 @@ def _csv_row(record: Record, top: int) -> list[object]:
     ranked = [value for candidate in record["candidates"] for value in candidate.values()]
     return [
         record["path"],
-        *(record["box"] or [None] * len(_BOX)),
+        *(record["box"] or [None] * len(BOX_COLUMNS)),
         *(record[key] for key in ("yaw", "name", "reason", "error")),
         *(ranked + [None] * (2 * top - len(ranked))),
     ]

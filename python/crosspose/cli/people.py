@@ -20,7 +20,7 @@ from crosspose.cli.options import (
     revealed,
 )
 from crosspose.cli.terminal import count, say
-from crosspose.gallery import EnrolledFace
+from crosspose.gallery import EnrolledFace, Gallery
 from crosspose.gallery.addresses import without_password
 from crosspose.imaging.reading import encode_image
 
@@ -102,8 +102,8 @@ def remove(
     elif face:
         say(f"Erased {count(people.remove_faces(*face), 'face')}")
     elif names:
-        # Only scanned faces need a recogniser, to be found.
-        people = opened(gallery, chosen_recognizer(method)) if scanned else people
+        if scanned:  # only those need a recogniser to be found, and not the gallery's index
+            people = Gallery(gallery, chosen_recognizer(method), create=False)
         photos = count(people.remove(*names), "photo")
         others = count(scanned - archive._scanned.count(), "scanned face")
         say(f"Erased {', '.join(names)} ({photos}{f' and {others}' * bool(scanned)})")

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from PIL import Image
 
-from crosspose._arrays import Array, one_of, real_number, whole_number
+from crosspose._arrays import Array, flag, one_of, real_number, whole_number
 from crosspose._files import FilePath
 from crosspose.descriptors import lbp_histograms, lpq_histograms
 from crosspose.errors import FaceError
@@ -23,7 +23,6 @@ from crosspose.morphable import (
     normalize_pose_and_light,
 )
 from crosspose.morphable.views import matching_view
-from crosspose.subspace._inputs import flag
 
 DESCRIPTORS: dict[str, Callable[..., Array]] = {"lpq": lpq_histograms, "lbp": lbp_histograms}
 _WIDEST_YAW = 60  # of the photos that are learned from

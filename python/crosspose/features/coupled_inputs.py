@@ -6,13 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from crosspose._arrays import Array, finite
+from crosspose._arrays import Array, finite, flag
 from crosspose.faces.head_crop import HeadCrop, projected_mesh
 from crosspose.faces.views import Angles
 from crosspose.features.cropping import HEIGHT, Cropping
 from crosspose.features.extractor import Extractor
 from crosspose.imaging.warping import Photo
-from crosspose.subspace._inputs import flag
 
 _MOST_CROPS, _LOWEST, _HIGHEST = 8, 20, 1000
 _WIDE_GAIN = 8  # about 1 over the deviation of a crop's square roots

@@ -9,14 +9,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from crosspose._arrays import Array, one_of, real_number, whole_number
+from crosspose._arrays import Array, flag, one_of, real_number, whole_number
 from crosspose.errors import FaceError
 from crosspose.faces.head_crop import HeadCrop
 from crosspose.faces.views import Angles, ViewedHead, in_view, measured
 from crosspose.features.coupled_inputs import Crops, Vectors
 from crosspose.features.extractor import People
 from crosspose.subspace import CoupledSpace
-from crosspose.subspace._inputs import flag
 
 _FEWEST_SHARED = 3
 _LEAST_SHARE = 0.25  # of the people; a rarer view would cap the dimension of its spaces

@@ -14,12 +14,12 @@ from crosspose.faces.head_crop import HeadCrop
 from crosspose.gallery import enrolment, migration
 from crosspose.gallery.addresses import open_database
 from crosspose.gallery.enrolment import NamedPhoto, Options, Prepared
-from crosspose.gallery.names import checked_metadata, checked_name
+from crosspose.gallery.names import checked_id, checked_metadata, checked_name
 from crosspose.gallery.records import EnrolledFace, Enrolment
 from crosspose.gallery.scanned import Scanned
 from crosspose.gallery.search import Search
 from crosspose.gallery.sightings import Sightings
-from crosspose.gallery.store import LAST_ID, Store
+from crosspose.gallery.store import Store
 from crosspose.gallery.templates import Progress
 from crosspose.gallery.thresholds import Thresholds
 from crosspose.imaging.reading import ImageSource, path_of
@@ -103,7 +103,7 @@ class Gallery:
 
     def crop(self, face_id: int) -> Array:
         """All that is kept of an enrolled face's photo: its head, as uint8 RGB pixels."""
-        for _, *stored in self._store.crops(self._store.entries_with([_checked_id(face_id)])):
+        for _, *stored in self._store.crops(self._store.entries_with([checked_id(face_id)])):
             return HeadCrop.decode(*stored).pixels
         raise self._store.unknown(face_id)
 
@@ -193,7 +193,7 @@ class Gallery:
 
     def set_metadata(self, face_id: int, metadata: Any) -> None:
         """Replace an enrolled face's metadata, as enrolling its photo again with any does."""
-        self._store.set_metadata(_checked_id(face_id), checked_metadata(metadata))
+        self._store.set_metadata(checked_id(face_id), checked_metadata(metadata))
 
     def remove(self, *names: str) -> int:
         """Erase people, with their scanned faces, and return how many enrolled photos they had.
@@ -209,7 +209,7 @@ class Gallery:
 
     def remove_faces(self, *face_ids: int) -> int:
         """`remove` for single enrolled faces. A person goes with their last one."""
-        return self._store.erase("id", list(dict.fromkeys(map(_checked_id, face_ids))))
+        return self._store.erase("id", list(dict.fromkeys(map(checked_id, face_ids))))
 
     def copy_to(self, path: FilePath) -> int:
         """Copy it whole to a new gallery, and return the number of faces."""
@@ -255,7 +255,3 @@ class Gallery:
     def _sightings(self) -> Sightings:
         threshold = self.recognizer._required(self.threshold)
         return Sightings(self._search.templates, threshold, self._progress)
-
-
-def _checked_id(face_id: object) -> int:
-    return whole_number(face_id, "a face's id", 0, LAST_ID)

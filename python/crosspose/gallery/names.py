@@ -1,7 +1,10 @@
-"""One spelling for each person's name, and a face's metadata as text."""
+"""One spelling for each person's name, a face's id, and its metadata as text."""
 
 import json
 import unicodedata
+
+from crosspose._arrays import whole_number
+from crosspose.gallery.store import LAST_ID
 
 MAX_NAME_LENGTH = 1000
 MAX_METADATA_LENGTH = 65_536
@@ -17,6 +20,10 @@ def checked_name(name: object) -> str:
     if any(unicodedata.category(character) in ("Cc", "Cs") for character in name):
         raise ValueError(f"the name {name!r} has a control character, or is not valid Unicode")
     return unicodedata.normalize("NFC", " ".join(name.split()))
+
+
+def checked_id(number: object, name: str = "a face's id") -> int:
+    return whole_number(number, name, 0, LAST_ID)
 
 
 def checked_metadata(metadata: object) -> str | None:

@@ -13,7 +13,7 @@ from crosspose.gallery.database import BRIEF_PATIENCE, Connection
 from crosspose.gallery.records import ScannedFace
 from crosspose.gallery.store import Store, crop_digest, listed
 
-_AT_ONCE = 10_000  # ids in a statement
+_AT_ONCE, _CROPS_AT_ONCE = 10_000, 64  # ids in a statement
 _PHOTO_COLUMNS = "path, size, modified, min_face, source"
 _FACE_COLUMNS = "photo", "box", "digest", "landmarks", "crop"
 _VECTOR_COLUMNS = "face", "recognizer", "checksum", "data"
@@ -143,9 +143,9 @@ class Scanned:
         query = f"SELECT face FROM scanned_groups WHERE {column} = ? ORDER BY face"
         return [face for (face,) in self.store.rows(query, value)]
 
-    def crops(self, ids: Sequence[int], at_once: int = 64) -> Iterator[Stored]:
+    def crops(self, ids: Sequence[int]) -> Iterator[Stored]:
         """In order of id. A face that is gone or damaged is left out."""
-        for part in _parts(sorted(ids), at_once):
+        for part in _parts(sorted(ids), _CROPS_AT_ONCE):
             query = f"""SELECT own.id, box, source, crop, landmarks, digest
                 FROM scanned_faces AS own JOIN scanned_photos AS photos ON photos.id = photo
                 WHERE own.id IN ({part})"""

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from itertools import compress, islice
-from typing import NamedTuple, TypeVar
+from typing import TypeVar
 
 import numpy as np
 
@@ -33,11 +33,6 @@ _LINKAGES = {
 _WITH_SCALE, _WITHOUT_SCALE = Linkage(0, 0.3, 0, 0.8), Linkage(0)
 _NEARBY = 1  # deviations: under it, a face plays no part in a search
 _SAVE_EVERY = 256  # vectors
-
-
-class Sighting(NamedTuple):
-    face: int
-    score: float
 
 
 def usable_features(method: Method, crop: bytes, landmarks: bytes) -> Features | None:
@@ -109,9 +104,8 @@ class Sightings:
             )
         entries, known = self._templates.of(self._templates.store.entries_of(name))
         found = self._around(known, _people(entries), len(entries), one_to_a_photo=False)
-        others = {f.id for f in self._scanned.faces([s.face for s in found]) if f.name}
-        faces = {face for face, _ in found} - others
-        return faces.union(self._scanned.members("name", name))
+        named = {face.id for face in self._scanned.faces(list(found)) if face.name}
+        return (found.keys() - named).union(self._scanned.members("name", name))
 
     def most_typical(self, faces: Sequence[int]) -> list[int]:
         """The usable ones, by their mean score with all."""
@@ -121,10 +115,10 @@ class Sightings:
 
     def _around(
         self, known: Array, people: Array, sought: int, one_to_a_photo: bool = True
-    ) -> list[Sighting]:
-        """The faces that join the first so many ``known`` templates. The others compete."""
+    ) -> dict[int, float]:
+        """The scores of the faces that join the first so many ``known``. The others compete."""
         if not sought:
-            return []
+            return {}
         scores = self._best_scores(known[:sought])
         floor = _NEARBY if self._method.rule.normalization else -math.inf
         near = sorted((f for f in scores if scores[f] > floor), key=lambda f: (-scores[f], f))
@@ -135,11 +129,13 @@ class Sightings:
         faces, labels = self._linked(near, known, people, linkage, one_to_a_photo)
         own = np.isin(labels[: len(faces)], labels[len(faces) :][:sought])
         joined = set(compress(faces, own))
-        return [Sighting(face, scores[face]) for face in near if face in joined]
+        return {face: scores[face] for face in near if face in joined}
 
-    def _described(self, found: Sequence[Sighting]) -> list[ScannedFace]:
-        faces = {face.id: face for face in self._scanned.faces([face for face, _ in found])}
-        return [replace(faces[face], score=score) for face, score in found if face in faces]
+    def _described(self, scores: dict[int, float]) -> list[ScannedFace]:
+        faces = {face.id: face for face in self._scanned.faces(list(scores))}
+        return [
+            replace(faces[face], score=score) for face, score in scores.items() if face in faces
+        ]
 
     def _linked(
         self,
@@ -183,9 +179,8 @@ class Sightings:
         assert self._templates.searchable
         queries, vectors = self._templates.searchable.factors(templates)
         (mean, deviation), ones = self._method.rule.moments, np.ones((len(vectors), 1), np.float32)
-        return np.hstack([queries, -mean * ones]) / np.float32(deviation), np.hstack(
-            [vectors, ones]
-        )
+        queries = np.hstack([queries, -mean * ones]) / np.float32(deviation)
+        return queries, np.hstack([vectors, ones])
 
     def _scores(self, faces: Sequence[int], templates: Array) -> Iterator[tuple[int, Array]]:
         def scores(features: Features | None) -> Array | None:

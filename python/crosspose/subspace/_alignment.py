@@ -5,13 +5,12 @@ from functools import cache
 import numpy as np
 from numpy.typing import ArrayLike
 
-from crosspose._arrays import Array, real_number, whole_pair
+from crosspose._arrays import Array, flag, real_number, whole_pair
 from crosspose.imaging.reading import ImageSource, grey_levels
 from crosspose.imaging.warping import MAX_SIDE, Photo, as_photo
 from crosspose.landmarks.schemes import checked_landmarks, from_mesh
 from crosspose.morphable.camera import Camera
 from crosspose.morphable.model import MorphableModel
-from crosspose.subspace._inputs import flag
 
 _DETECTOR_POINTS = 6  # the four fiducials, then the ears
 _FIDUCIALS_AMONG = {

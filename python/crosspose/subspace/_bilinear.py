@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, ClassVar
 from numpy.typing import ArrayLike
 
 from crosspose import _core
-from crosspose._arrays import Array
+from crosspose._arrays import Array, flag
 from crosspose.subspace import _inputs
 from crosspose.subspace._multiview import MultiViewEstimator, Views
 from crosspose.subspace._projection import Projection, reconstruction, standardized
@@ -52,7 +52,7 @@ class BilinearModel(MultiViewEstimator):
             _core.fit_bilinear(
                 self._training_views(views),
                 _inputs.dimension(self.n_components),
-                _inputs.flag(self.scale, "scale"),
+                flag(self.scale, "scale"),
             )
         )
         self.means_, self.scales_ = map(list, zip(*units, strict=True))

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from crosspose import _core
-from crosspose._arrays import Array, numeric
+from crosspose._arrays import Array, flag, numeric
 from crosspose.subspace import _inputs
 from crosspose.subspace._block import DEFAULT_RIDGE, objective_named
 from crosspose.subspace._multiview import MultiViewEstimator, Views, refuse_present
@@ -98,7 +98,7 @@ class CCA(MultiViewEstimator):
             objective=objective_named(self.objective),
             size=_inputs.dimension(self.n_components),
             correlated_only=True,
-            scale=_inputs.flag(self.scale, "scale"),
+            scale=flag(self.scale, "scale"),
         )
         self.means_, self.scales_ = map(list, zip(*units, strict=True))
         self.weights_, self.offsets_ = map(list, zip(*projectors, strict=True))

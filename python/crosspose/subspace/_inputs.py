@@ -132,11 +132,5 @@ def tolerance(tol: object) -> float:
     return value
 
 
-def flag(value: object, name: str) -> bool:
-    if not isinstance(value, bool | np.bool_):
-        raise ValueError(f"{name} must be True or False, not {value!r}")
-    return bool(value)
-
-
 def view_number(view: object, count: int, name: str = "view") -> int:
     return whole_number(view, name, 0, count - 1)

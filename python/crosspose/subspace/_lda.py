@@ -11,7 +11,7 @@ from scipy.special import log_softmax
 from sklearn.base import ClassifierMixin, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 
 from crosspose import _core
-from crosspose._arrays import Array, finite, one_of
+from crosspose._arrays import Array, finite, flag, one_of
 from crosspose.subspace import _inputs
 from crosspose.subspace._covariance import covariance_by_class, towards_diagonal
 from crosspose.subspace._estimator import Estimator, class_numbers
@@ -133,7 +133,7 @@ class LDA(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, TransformerMixin, Es
         share, priors = _inputs.shrinkage_share(self.shrinkage), self._priors()
         tol, estimator = _inputs.tolerance(self.tol), self.covariance_estimator
         by_class = one_of(self.solver, "solver", _BY_CLASS) or estimator is not None
-        stores = _inputs.flag(self.store_covariance, "store_covariance")
+        stores = flag(self.store_covariance, "store_covariance")
         if estimator is not None and share != 0:
             raise ValueError(
                 "covariance_estimator and shrinkage parameters are not None. "

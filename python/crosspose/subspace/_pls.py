@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from sklearn.base import MultiOutputMixin, RegressorMixin
 
 from crosspose import _core
-from crosspose._arrays import Array, one_of, whole_number
+from crosspose._arrays import Array, flag, one_of, whole_number
 from crosspose.subspace import _inputs
 from crosspose.subspace._estimator import checked_table
 from crosspose.subspace._outputs import PairedScores, for_next_step
@@ -29,7 +29,7 @@ class _PairedPLS(BasePLS):
 
         A row of ``sample_weight`` 2 counts as two rows.
         """
-        _inputs.flag(self.copy, "copy")
+        flag(self.copy, "copy")
         return self._fit(X, y, sample_weight)
 
     def transform(self, X: ArrayLike, y: ArrayLike | None = None, copy: bool = True) -> Any:

@@ -13,7 +13,7 @@ from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.exceptions import ConvergenceWarning
 
 from crosspose import _core
-from crosspose._arrays import Array, real_number
+from crosspose._arrays import Array, flag, real_number
 from crosspose.subspace import _inputs
 from crosspose.subspace._estimator import Estimator, checked_table
 from crosspose.subspace._projection import Projection, reconstruction, standardized
@@ -64,7 +64,7 @@ class BasePLS(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
 
     def _fit(self, X: ArrayLike, y: Any, sample_weight: ArrayLike | None) -> Self:
         data = self._training_data(X, y, sample_weight)
-        size, scale = _inputs.dimension(self.n_components), _inputs.flag(self.scale, "scale")
+        size, scale = _inputs.dimension(self.n_components), flag(self.scale, "scale")
         fitted = _core.fit_pls(*data, self._form(), size, scale, self._stopping_rule())
         self._store(fitted, *data)
         if not fitted["converged"]:

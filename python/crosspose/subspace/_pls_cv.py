@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from sklearn.model_selection import LeaveOneOut, check_cv
 
 from crosspose import _core
-from crosspose._arrays import Array, numeric, one_of, whole_number
+from crosspose._arrays import Array, flag, numeric, one_of, whole_number
 from crosspose.subspace import _inputs
 from crosspose.subspace._pls import PredictingPLS
 from crosspose.subspace._pls_base import RegressionPLS
@@ -66,7 +66,7 @@ class PLSRegressionCV(PredictingPLS, RegressionPLS):
         allowance = one_of(self.selection, "selection", _STANDARD_ERRORS)
         counts = np.ones(len(rows)) if weights is None else weights
         folds = [fold for fold in _folds(self.cv, rows, y, groups) if counts[fold[0]].any()]
-        fitted = _core.cross_validate_pls(*data, folds, most, _inputs.flag(self.scale, "scale"))
+        fitted = _core.cross_validate_pls(*data, folds, most, flag(self.scale, "scale"))
 
         sizes = np.array([counts[test].sum() for test, _ in folds])
         self.response_mse_ = fitted["response_errors"] / sizes.sum()
