@@ -37,6 +37,7 @@ using Array = py::array_t<T, py::array::c_style>;
 void bind_illumination(py::module_& module);
 void bind_matching(py::module_& module);
 void bind_morphable(py::module_& module);
+void bind_networks(py::module_& module);
 void bind_photometric(py::module_& module);
 void bind_features(py::module_& module);
 void bind_scoring(py::module_& module);

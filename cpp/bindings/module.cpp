@@ -5,6 +5,7 @@ PYBIND11_MODULE(_core, module) {
   bind_illumination(module);
   bind_matching(module);
   bind_morphable(module);
+  bind_networks(module);
   bind_photometric(module);
   bind_features(module);
   bind_scoring(module);

@@ -11,9 +11,9 @@ from onnx import helper
 from PIL import Image
 
 from crosspose import Gallery, ModelError, Recognizer
-from crosspose.networks import sface, sface_conversion
+from crosspose.networks import sface
 from crosspose.networks.converted import converted
-from crosspose.networks.graphs import Graph
+from crosspose.networks.graphs import OPERATOR, Graph, options
 from crosspose.networks.litert import LiteRtNetwork
 from crosspose.networks.models import SFACE, YUNET
 from crosspose.networks.onnx_runtime import OnnxNetwork, onnx_content
@@ -39,6 +39,7 @@ def test_yunet_s_conversion_agrees_with_the_published_graph(models, network, sha
     published = OnnxNetwork(model.SerializeToString())
     theirs = published.run(pixels[..., ::-1].transpose(2, 0, 1), np.arange(256))
     maps = LiteRtNetwork(converted(YUNET), pixels.shape).run(pixels, np.arange(256, dtype="f4"))
+    maps = [each[..., part] for part in np.s_[:1, 1:2, 2:6, 6:] for each in maps]
     assert len(theirs) == len(maps) == 12
     for number, (ours, expected) in enumerate(zip(maps, theirs, strict=True)):
         values = 1 / (1 + np.exp(-ours)) if number < 6 else ours
@@ -48,7 +49,7 @@ def test_yunet_s_conversion_agrees_with_the_published_graph(models, network, sha
 def test_a_damaged_conversion_is_made_again(network, tmp_path, monkeypatch):
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
     content = converted(SFACE)
-    (path,) = tmp_path.glob("crosspose/*.litert")
+    (path,) = tmp_path.glob("crosspose/*.network")
     path.write_bytes(path.read_bytes().replace(content[5000:5100], bytes(100)))
     assert converted(SFACE) == content
     assert path.read_bytes().startswith(content)
@@ -59,8 +60,9 @@ def write_network(path, weights=WEIGHTS, shape=("batch", 3, 112, 112)):
     if path.suffix == ".tflite":
         graph, rows = Graph(), weights.transpose(3, 1, 2, 0)
         source = graph.tensor((1, 112, 112, 3))
-        vector = sface_conversion._dense(
-            graph, source, sface_conversion._Layer(rows, np.zeros(len(rows)))
+        inputs = [source, graph.constant(rows.reshape(len(rows), -1)), -1]
+        vector = graph.apply(
+            OPERATOR.FULLY_CONNECTED, inputs, (1, len(rows)), options("FullyConnected")
         )
         path.write_bytes(graph.file(source, [vector]))
         return path

@@ -62,18 +62,6 @@ inline Vector<T> load_as(const From* from) {
   }
 }
 
-// Adds halves until one lane is left.
-template <class T, int Lanes = kLanes<T>>
-inline T sum_lanes(Vector<T, Lanes> value) {
-  if constexpr (Lanes == 2) {
-    return value[0] + value[1];
-  } else {
-    Vector<T, Lanes / 2> halves[2];
-    __builtin_memcpy(halves, &value, sizeof value);
-    return sum_lanes<T, Lanes / 2>(halves[0] + halves[1]);
-  }
-}
-
 template <class V>
 inline V larger(V a, V b) {
   return a > b ? a : b;
@@ -82,6 +70,28 @@ inline V larger(V a, V b) {
 template <class V>
 inline V smaller(V a, V b) {
   return a < b ? a : b;
+}
+
+// Joins halves until one lane is left.
+template <class T, int Lanes, class Join>
+inline T join_lanes(Vector<T, Lanes> value, Join join) {
+  if constexpr (Lanes == 2) {
+    return join(value[0], value[1]);
+  } else {
+    Vector<T, Lanes / 2> halves[2];
+    __builtin_memcpy(halves, &value, sizeof value);
+    return join_lanes<T, Lanes / 2>(join(halves[0], halves[1]), join);
+  }
+}
+
+template <class T, int Lanes = kLanes<T>>
+inline T sum_lanes(Vector<T, Lanes> value) {
+  return join_lanes<T, Lanes>(value, [](auto a, auto b) { return a + b; });
+}
+
+template <class T, int Lanes = kLanes<T>>
+inline T largest_lane(Vector<T, Lanes> value) {
+  return join_lanes<T, Lanes>(value, [](auto a, auto b) { return larger(a, b); });
 }
 
 }  // namespace

@@ -1,7 +1,7 @@
 """Runs the bundled LiteRT networks on windows of a photo."""
 
 import math
-from functools import cache
+from functools import cache, lru_cache
 from importlib.resources import files
 
 import numpy as np
@@ -17,7 +17,12 @@ LEVELS = np.linspace(0, 1, 256, dtype=np.float32)
 
 def run(name: str, window: Array, *, black: float, gamma: float) -> list[Array]:
     """The outputs for a uint8 window, whose levels go through ``gamma`` to ``black`` ... 1."""
-    return bundled(name).run(window, LEVELS**gamma * (1 - black) + black)
+    return bundled(name).run(window, levels(gamma, black, 1))
+
+
+@lru_cache(maxsize=8)
+def levels(gamma: float, black: float, white: float) -> Array:
+    return LEVELS**gamma * (white - black) + black
 
 
 @cache
@@ -27,7 +32,7 @@ def bundled(name: str) -> LiteRtNetwork:
 
 def brightening(pixels: Array) -> float:
     """The gamma, at most 1, that lifts these pixels to a normal exposure."""
-    some = pixels[::4, ::4].copy()  # which NumPy adds up far sooner than a view
+    some = pixels[::4]
     level = int(some.sum()) / (255 * some.size)
     if level >= _EXPOSURE:
         return 1

@@ -7,7 +7,7 @@ import numpy as np
 
 from crosspose._arrays import Array
 from crosspose.landmarks.detection import Responses
-from crosspose.landmarks.network import LEVELS
+from crosspose.landmarks.network import levels
 from crosspose.networks.converted import converted
 from crosspose.networks.litert import LiteRtNetwork
 from crosspose.networks.models import YUNET
@@ -24,24 +24,28 @@ class YuNet:
         rows, cols = (min(32 * math.ceil(each / 32), _LARGEST_SIDE) for each in (rows, cols))
         return rows, cols
 
-    def respond(self, crop: Array, gamma: float, least_score: float) -> Responses:
-        maps, parts = _network(crop.shape).run(crop, 255 * LEVELS**gamma), []
-        for level, stride in enumerate(_STRIDES):
-            classes, objects, boxes, points = maps[level :: len(_STRIDES)]
-            scores = ((1 + np.exp(-classes[..., 0])) * (1 + np.exp(-objects[..., 0]))) ** -0.5
-            cells = np.nonzero(scores >= least_score)
-            offsets = np.hstack([boxes[cells][:, :2], points[cells]]).reshape(-1, 6, 2)
-            places = (offsets + np.column_stack(cells[::-1])[:, None]) * stride
-            parts.append((places, np.exp(boxes[cells][:, 3]) * stride, scores[cells]))
-        places, heights, scores = map(np.concatenate, zip(*parts, strict=True))
+    def respond(self, crop: Array, gamma: float, least_score: float) -> Responses | None:
+        network, anchors = _network(crop.shape)
+        maps = network.run(crop, levels(gamma, 0, 255))
+        cells = np.concatenate([each.reshape(-1, each.shape[-1]) for each in maps])
+        # A cell holds a class logit, an objectness logit, a box's middle and size, and five points.
+        scores = ((1 + np.exp(-cells[:, 0])) * (1 + np.exp(-cells[:, 1]))) ** -0.5
+        if not len(found := np.flatnonzero(scores >= least_score)):
+            return None
+        pairs, anchors = cells[found].reshape(-1, 8, 2), anchors[found]
+        heights = np.exp(pairs[:, 2, 1]) * anchors[:, 2]
+        pairs[:, 6] = (pairs[:, 6] + pairs[:, 7]) / 2  # the mouth, from its corners
+        places = (pairs[:, [1, 3, 4, 5, 6]] + anchors[:, None, :2]) * anchors[:, None, 2:]
         places[:, 0, 1] += _DROP * heights
-        places[:, 4] = places[:, 4:].mean(axis=1)  # the mouth, from its corners
-        return Responses(places[:, :5], _SIDE * heights, scores.astype(float))
+        return Responses(places, _SIDE * heights, scores[found].astype(float))
 
 
 @lru_cache(maxsize=8)
-def _network(shape: tuple[int, ...]) -> LiteRtNetwork:
-    return LiteRtNetwork(_content(), shape)
+def _network(shape: tuple[int, ...]) -> tuple[LiteRtNetwork, Array]:
+    """With each cell's column, row and stride."""
+    grids = (np.mgrid[s : s + 1, : shape[0] // s, : shape[1] // s] for s in _STRIDES)
+    anchors = np.concatenate([grid[::-1].reshape(3, -1).T for grid in grids])
+    return LiteRtNetwork(_content(), shape), anchors.astype(float)
 
 
 @cache

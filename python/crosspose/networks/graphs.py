@@ -12,7 +12,7 @@ from crosspose._arrays import Array
 
 schema: Any = schema_py_generated  # its annotations allow None for every list
 OPERATOR = schema.BuiltinOperator
-_TYPES = {"float32": "FLOAT32", "int32": "INT32", "int8": "INT8"}
+_TYPES = {"float32": "FLOAT32", "int32": "INT32"}
 
 
 class Operation(NamedTuple):
@@ -74,24 +74,11 @@ class Graph:
         self._model.buffers.append(buffer)
         return number
 
-    def quantized(self, weights: Array) -> int:
-        """As int8 with a scale for each output. XNNPACK then quantises activations as it runs."""
-        rows = weights.reshape(len(weights), -1)
-        scales = np.maximum(np.abs(rows).max(axis=1), 1e-12) / 127
-        levels = np.rint(rows / scales[:, None]).astype(np.int8)
-        number, scheme = (
-            self.constant(levels.reshape(weights.shape)),
-            schema.QuantizationParametersT(),
-        )
-        scheme.scale, scheme.zeroPoint = scales.tolist(), [0] * len(scales)
-        self._graph.tensors[number].quantization = scheme
-        return number
-
     def shape(self, tensor: int) -> list[int]:
         return list(self._graph.tensors[tensor].shape)
 
     def convolution(
-        self, flow: int, weights: Array, bias: Array, stride: int, *, int8: bool, relu: bool = False
+        self, flow: int, weights: Array, bias: Array, stride: int, *, relu: bool = False
     ) -> int:
         """``weights`` are (outputs, rows, columns, inputs). Too few inputs mean depthwise."""
         _, rows, cols, channels = self.shape(flow)
@@ -106,7 +93,7 @@ class Graph:
             chosen = options("DepthwiseConv2D", depthMultiplier=1, **settings)
         else:
             operator, chosen = OPERATOR.CONV_2D, options("Conv2D", **settings)
-            kernel = self.quantized(weights) if int8 else self.constant(weights)
+            kernel = self.constant(weights)
         shape = 1, rows // stride, cols // stride, len(weights)
         return self.apply(operator, [flow, kernel, self.constant(bias)], shape, chosen)
 
@@ -129,6 +116,6 @@ class Graph:
 
     def file(self, source: int, results: list[int]) -> bytes:
         self._graph.inputs, self._graph.outputs = [source], results
-        builder = flatbuffers.Builder(1 << 24)
+        builder = flatbuffers.Builder(1 << 20)
         builder.Finish(self._model.Pack(builder), file_identifier=b"TFL3")
         return bytes(builder.Output())

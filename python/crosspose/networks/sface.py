@@ -1,23 +1,28 @@
-"""OpenCV's SFace (Zhong et al. 2021), on LiteRT."""
+"""OpenCV's SFace (Zhong et al. 2021), on the core's MobileNet."""
 
+import io
 from functools import cache
 
 import numpy as np
 
+from crosspose import _core
 from crosspose._arrays import Array
 from crosspose.networks.converted import converted
-from crosspose.networks.litert import LiteRtNetwork
 from crosspose.networks.models import SFACE
 
-_LEVELS = (np.arange(256, dtype=np.float32) - 127.5) / 128
+_SIDE = 112
+_MAPPED_BLOCK = 8  # landmarks are found best here: earlier blocks know less, and later ones blur
 
 
 def run(crop: Array) -> tuple[Array, Array]:
-    """The vector and the feature map of an aligned 112 x 112 uint8 RGB crop."""
-    vector, feature_map = network().run(crop, _LEVELS)
-    return vector, feature_map
+    """The vector and a 14 x 14 x 512 feature map of an aligned 112 x 112 uint8 RGB crop."""
+    return network().run(crop, _MAPPED_BLOCK)
 
 
 @cache
-def network() -> LiteRtNetwork:
-    return LiteRtNetwork(converted(SFACE))
+def network() -> _core.MobileNet:
+    with np.load(io.BytesIO(converted(SFACE))) as arrays:
+        made = _core.MobileNet(_SIDE, arrays["stem"])
+        for block, stride in enumerate(arrays["strides"].tolist()):
+            made.add_block(arrays[f"depthwise_{block}"], stride, arrays[f"pointwise_{block}"])
+    return made

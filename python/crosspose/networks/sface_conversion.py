@@ -1,79 +1,90 @@
-"""Rewrites SFace's ONNX graph as a LiteRT file with int8 weights.
+"""Rewrites SFace's ONNX graph as the tables of the core's MobileNet, with 8-bit weights.
 
 The graph is one chain: convolutions, each with batch normalisation and PReLU, then a dense layer.
 """
 
+import io
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
+from crosspose import _core
 from crosspose._arrays import Array
-from crosspose.networks.graphs import OPERATOR, Graph, operations, options
-
-_SIDE = 112
-_MAPPED_LAYER = 18  # landmarks are found best here: earlier layers know less, and later ones blur
+from crosspose.networks.graphs import operations
 
 
 @dataclass
 class _Layer:
-    """``weights`` are (outputs, rows, columns, inputs). A dense layer has no ``slopes``."""
+    """``weights`` are (outputs, rows, columns, inputs). ``means`` are of its results."""
 
     weights: Array
     bias: Array
+    slopes: Array
+    means: Array
     stride: int = 1
-    slopes: Array | None = None
 
 
-def to_litert(content: bytes) -> bytes:
-    """It takes ``(1, 112, 112, 3)`` RGB levels, less 127.5 and over 128.
-
-    It gives the vector, and one layer's 14 x 14 x 512 feature map.
-    """
-    graph, outputs = Graph(), []
-    source = flow = graph.tensor((1, _SIDE, _SIDE, 3))
-    for layer in _layers(content):
-        flow = (_dense if layer.slopes is None else _convolution)(graph, flow, layer)
-        outputs.append(flow)
-    return graph.file(source, [flow, outputs[_MAPPED_LAYER]])
+def convert(content: bytes) -> bytes:
+    """An ``.npz`` file of the stem, the strides, and each block's two layers."""
+    stem, *layers, dense = _layers(content)
+    zeros = np.zeros(len(layers[-1].weights))
+    unchanged = np.eye(9)[4].reshape(3, 3, 1) + zeros.reshape(-1, 1, 1, 1)
+    layers += [_Layer(unchanged, zeros, zeros + 1, layers[-1].means), _by_pixel(dense)]
+    arrays: dict[str, Any] = {"stem": _table(stem), "strides": [x.stride for x in layers[::2]]}
+    for block, (depthwise, pointwise) in enumerate(zip(layers[::2], layers[1::2], strict=True)):
+        # Values that are centred lose less in 8 bits, and so does the weights' rounding.
+        weights = pointwise.weights[:, 0, 0]
+        bias = pointwise.bias + np.einsum("oi,i", weights, depthwise.means)
+        arrays[f"depthwise_{block}"] = _table(depthwise, depthwise.means)
+        arrays[f"pointwise_{block}"] = _core.pack_pointwise(weights, bias, pointwise.slopes)
+    np.savez(file := io.BytesIO(), **arrays)
+    return file.getvalue()
 
 
 def _layers(content: bytes) -> list[_Layer]:
     """With each batch normalisation folded into the layer beside it."""
     layers: list[_Layer] = []
-    before: tuple[Array, Array] | None = None  # the normalisation ahead of the dense layer
+    normalization: list[Array] = []  # the gain and shift that wait for their layer
     for kind, arrays, settings, *_ in operations(content):
         if kind == "Conv":
             weights, stride = arrays[0].transpose(0, 2, 3, 1), settings["strides"][0]
-            layers.append(_Layer(weights, np.zeros(len(weights)), stride))
-        elif kind == "PRelu":
-            layers[-1].slopes = arrays[0].ravel()
         elif kind == "BatchNormalization":
             gamma, beta, mean, variance = arrays
             gain = gamma / np.sqrt(variance + settings["epsilon"])
-            if (last := layers[-1]).slopes is None:
-                last.weights = last.weights * gain[:, None, None, None]
-                last.bias = (last.bias - mean) * gain + beta
-            else:
-                before = gain, beta - mean * gain
-        elif kind == "Gemm" and before:
-            gain, shift = before
-            weights = arrays[0].reshape(len(arrays[0]), len(gain), 1, -1).transpose(0, 2, 3, 1)
-            layers.append(_Layer(weights * gain, arrays[1] + (weights * shift).sum((1, 2, 3))))
+            normalization = [gain, beta - mean * gain]
+        elif kind == "PRelu":
+            (gain, shift), slopes = normalization, arrays[0].ravel()
+            means = _mean_after_prelu(beta, gamma, slopes)
+            layers.append(_Layer(weights * gain.reshape(-1, 1, 1, 1), shift, slopes, means, stride))
+        elif kind == "Gemm":
+            (gain, shift), ones = normalization, np.ones(len(arrays[0]))
+            weights = arrays[0].reshape(len(ones), len(gain), 1, -1).transpose(0, 2, 3, 1)
+            bias = arrays[1] + (weights * shift).sum((1, 2, 3))
+            layers.append(_Layer(weights * gain, bias, ones, 0 * ones))
+    gain, shift = normalization  # of the vector
+    layers[-1].weights *= gain.reshape(-1, 1, 1, 1)
+    layers[-1].bias = layers[-1].bias * gain + shift
     return layers
 
 
-def _convolution(graph: Graph, flow: int, layer: _Layer) -> int:
-    is_pointwise = layer.weights.shape[1] == 1
-    flow = graph.convolution(flow, layer.weights, layer.bias, layer.stride, int8=is_pointwise)
-    slopes = graph.constant(np.reshape(layer.slopes, (1, 1, -1)))  # type: ignore[arg-type]
-    return graph.apply(OPERATOR.PRELU, [flow, slopes], graph.shape(flow))
+def _mean_after_prelu(mean: Array, deviation: Array, slopes: Array) -> Array:
+    """Of normal values, as a batch normalisation makes them."""
+    places = np.linspace(-4, 4, 81)[:, None]
+    values = mean + deviation * places
+    results = np.where(values > 0, values, slopes * values)
+    return np.average(results, axis=0, weights=np.exp(-(places[:, 0] ** 2) / 2))
 
 
-def _dense(graph: Graph, flow: int, layer: _Layer) -> int:
-    weights = layer.weights.reshape(len(layer.weights), -1)
-    flat = 1, weights.shape[1]
-    flow = graph.apply(OPERATOR.RESHAPE, [flow, graph.constant(np.array(flat, np.int32))], flat)
-    inputs = [flow, graph.quantized(weights), graph.constant(layer.bias)]
-    return graph.apply(
-        OPERATOR.FULLY_CONNECTED, inputs, (1, len(weights)), options("FullyConnected")
-    )
+def _by_pixel(dense: _Layer) -> _Layer:
+    """As a 1 x 1 convolution with a set of outputs for each pixel."""
+    _, _, pixels, inputs = dense.weights.shape
+    weights = dense.weights.transpose(2, 0, 1, 3).reshape(-1, 1, 1, inputs)
+    parts = dense.bias / pixels, dense.slopes, dense.means
+    bias, slopes, means = (np.tile(part, pixels) for part in parts)
+    return _Layer(weights, bias, slopes, means)
+
+
+def _table(layer: _Layer, *more: Array) -> Array:
+    rows = layer.weights.reshape(len(layer.weights), -1).T, layer.bias, layer.slopes, *more
+    return np.vstack(rows, dtype=np.float32)

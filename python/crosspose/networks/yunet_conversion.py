@@ -1,37 +1,56 @@
 """Rewrites YuNet's ONNX graph as a LiteRT file, for any multiples of 32 pixels."""
 
+from collections.abc import Sequence
 from itertools import pairwise
 
-from crosspose.networks.graphs import OPERATOR, Graph, operations, options, schema
+import numpy as np
+
+from crosspose._arrays import Array
+from crosspose.networks.graphs import OPERATOR, Graph, Operation, operations, options, schema
+
+_HEADS, _STRIDES = 4, 3  # each head has a pointwise and a depthwise layer for each stride
 
 
-def to_litert(content: bytes) -> bytes:
+def convert(content: bytes) -> bytes:
     """It takes ``(1, rows, columns, 3)`` RGB levels from 0 to 255.
 
-    It gives maps of class logits, objectness logits, boxes and points, each at three strides.
+    It gives a map at each of three strides, of 16 channels: a class logit, an objectness logit, a
+    box and five points.
     """
-    graph, results = Graph(), []
+    graph, steps = Graph(), list(operations(content))
+    heads = [step for step in steps if step.kind == "Conv"][-2 * _HEADS * _STRIDES :]
+    trunk = steps[: [step.result for step in steps].index(heads[0].result) + 1]
     tensors = {"input": (source := graph.tensor((1, 32, 32, 3)))}
-    for step, following in pairwise(operations(content)):
+    for step, following in pairwise(trunk):
         inputs = [tensors[name] for name in step.sources if name in tensors]
         if step.kind == "Conv":
-            weights, bias = step.arrays[0].transpose(0, 2, 3, 1), step.arrays[1].ravel()
+            weights, bias = _joined([step])
             weights = weights[..., ::-1] if inputs == [source] else weights  # it learned on BGR
             stride, relu = step.settings["strides"][0], following.kind == "Relu"
-            made = graph.convolution(inputs[0], weights, bias, stride, int8=False, relu=relu)
+            made = graph.convolution(inputs[0], weights, bias, stride, relu=relu)
         elif step.kind == "Relu":
             made = inputs[0]
         elif step.kind == "MaxPool":
             made = _halved(graph, inputs[0])
         elif step.kind == "Resize":
             made = _doubled(graph, inputs[0])
-        elif step.kind == "Add":
+        else:
             made = graph.apply(OPERATOR.ADD, inputs, graph.shape(inputs[0]), options("Add"))
-        else:  # a map is flattened from here on
-            results += inputs
-            continue
         tensors[step.result] = made
+    results = []
+    for first in range(0, 2 * _STRIDES, 2):  # one stride's heads are run as one
+        flow = tensors[heads[first].sources[0]]
+        for layer in first, first + 1:
+            parts = sorted(heads[layer :: 2 * _STRIDES], key=lambda step: len(step.arrays[0]))
+            flow = graph.convolution(flow, *_joined(parts), 1)
+        results.append(flow)
     return graph.file(source, results)
+
+
+def _joined(convolutions: Sequence[Operation]) -> tuple[Array, Array]:
+    """The weights and biases of all their outputs."""
+    weights = np.concatenate([step.arrays[0] for step in convolutions]).transpose(0, 2, 3, 1)
+    return weights, np.concatenate([step.arrays[1].ravel() for step in convolutions])
 
 
 def _halved(graph: Graph, flow: int) -> int:
