@@ -84,6 +84,19 @@ void bind_texture(py::module_& module) {
       warp(image, image_from_out, samples, {out, rows, cols, 3});
     });
   });
+  module.def(
+      "blacken_outside",
+      [](Array<Byte> array, const Eigen::Matrix<double, 2, 3>& image_from_crop, Index rows,
+         Index cols, double margin) {
+        const auto crop = as_image(array);
+        blacken_outside({array.mutable_data(), crop.rows, crop.cols, crop.channels},
+                        image_from_crop, rows, cols, margin);
+      },
+      py::arg().noconvert(), py::arg(), py::arg(), py::arg(), py::arg());
+  module.def("mirror", [](const Array<Byte>& array) {
+    const auto image = as_image(array);
+    return filled<Byte>({image.rows, image.cols, 3}, [&](Byte* out) { mirror(image, out); });
+  });
   module.def("halve", [](const Array<Byte>& array) {
     const auto image = as_image(array);
     return filled<Byte>({image.rows / 2, image.cols / 2, 3}, [&](Byte* out) { halve(image, out); });

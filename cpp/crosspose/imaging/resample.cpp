@@ -1,5 +1,6 @@
 #include "crosspose/imaging/resample.hpp"
 
+#include <cstring>
 #include <vector>
 
 #include "crosspose/imaging/resample_simd.hpp"
@@ -42,6 +43,36 @@ void resize(Image<const std::uint8_t> image, std::vector<Tap> across, const std:
   });
 }
 
+// out(x, y) is the RGB pixel at first + x * across + y * down, counted in pixels.
+void rearrange(const std::uint8_t* first, Index across, Index down, Image<std::uint8_t> out) {
+  std::uint8_t* target = out.data;
+  for (Index y = 0; y < out.rows; ++y) {
+    for (Index x = 0; x < out.cols; ++x, target += 3) {
+      std::memcpy(target, first + 3 * (x * across + y * down), 3);
+    }
+  }
+}
+
+// A warp along the image's axes is a resizing, which may then be turned or mirrored.
+void resize_and_turn(Image<const std::uint8_t> image, Eigen::Matrix<double, 2, 3> m, int samples,
+                     Image<std::uint8_t> out) {
+  const bool swaps = std::abs(m(0, 1)) > std::abs(m(0, 0));
+  if (swaps) m.col(0).swap(m.col(1));
+  const Index counts[] = {swaps ? out.rows : out.cols, swaps ? out.cols : out.rows};
+  Index strides[] = {1, counts[0]}, first = 0;
+  for (int axis : {0, 1}) {
+    if (m(axis, axis) > 0) continue;
+    m(axis, 2) += m(axis, axis) * (counts[axis] - 1), m(axis, axis) *= -1;
+    first += strides[axis] * (counts[axis] - 1), strides[axis] *= -1;
+  }
+  const bool turns = swaps || first > 0;
+  const Scratch<std::uint8_t> upright(turns ? 3 * out.rows * out.cols : 0);
+  resize(image, taps(m(0, 0), m(0, 2), counts[0], samples, image.cols),
+         taps(m(1, 1), m(1, 2), counts[1], samples, image.rows), samples,
+         {turns ? upright.data() : out.data, counts[1], counts[0], 3});
+  if (turns) rearrange(upright.data() + 3 * first, strides[swaps], strides[!swaps], out);
+}
+
 }  // namespace
 
 void warp(Image<const std::uint8_t> image, const Eigen::Matrix<double, 2, 3>& image_from_out,
@@ -50,10 +81,11 @@ void warp(Image<const std::uint8_t> image, const Eigen::Matrix<double, 2, 3>& im
   require(image.rows >= 2 && image.cols >= 2 && image.rows * image.cols < Index(1) << 29,
           "image must have from 2 x 2 to 2^29 pixels");
   require((image_from_out.array().abs() < 1e12).all() && samples >= 1, "the warp is not finite");
-  const auto& m = image_from_out;
-  if (m(0, 1) == 0 && m(1, 0) == 0 && m(0, 0) > 0 && out.cols > 0 && samples <= 2) {
-    return resize(image, taps(m(0, 0), m(0, 2), out.cols, samples, image.cols),
-                  taps(m(1, 1), m(1, 2), out.rows, samples, image.rows), samples, out);
+  // The sine of a half turn is not quite zero.
+  const Eigen::Array22d sizes = image_from_out.leftCols<2>().array().abs();
+  const double askew = std::min(sizes(0, 1) + sizes(1, 0), sizes(0, 0) + sizes(1, 1));
+  if (askew < 1e-15 * sizes.sum() && out.rows * out.cols > 0 && samples <= 2) {
+    return resize_and_turn(image, image_from_out, samples, out);
   }
   const auto add_line = dispatch<ResampleKernels>([](auto simd) { return &simd.add_line; });
   const auto write_means = dispatch<ResampleKernels>([](auto simd) { return &simd.write_means; });
@@ -73,6 +105,31 @@ void warp(Image<const std::uint8_t> image, const Eigen::Matrix<double, 2, 3>& im
     }
     write_means(sums.data(), share, padded, cols, out.data + 3 * y * cols);
   });
+}
+
+void blacken_outside(Image<std::uint8_t> crop, const Eigen::Matrix<double, 2, 3>& image_from_crop,
+                     Index rows, Index cols, double margin) {
+  require(crop.channels == 3 && image_from_crop.allFinite(),
+          "crop must be RGB, and its warp finite");
+  const double ends[] = {cols - 1 + margin, rows - 1 + margin};
+  for (Index y = 0; y < crop.rows; ++y) {
+    const Eigen::Vector2d start = image_from_crop * Eigen::Vector3d(0, y, 1);
+    const auto is_outside = [&](Index x) {
+      const Eigen::Vector2d place = start + x * image_from_crop.col(0);
+      return place.minCoeff() < -margin || place[0] > ends[0] || place[1] > ends[1];
+    };
+    // What lies inside is one run of a row.
+    Index first = 0, last = crop.cols;
+    while (first < last && is_outside(first)) ++first;
+    while (first < last && is_outside(last - 1)) --last;
+    std::uint8_t* row = crop.data + 3 * y * crop.cols;
+    std::fill(row, row + 3 * first, 0), std::fill(row + 3 * last, row + 3 * crop.cols, 0);
+  }
+}
+
+void mirror(Image<const std::uint8_t> image, std::uint8_t* out) {
+  require(image.channels == 3 && image.cols > 0, "image must be RGB");
+  rearrange(image.data + 3 * (image.cols - 1), -1, image.cols, {out, image.rows, image.cols, 3});
 }
 
 void halve(Image<const std::uint8_t> image, std::uint8_t* out) {

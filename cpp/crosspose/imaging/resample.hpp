@@ -15,6 +15,14 @@ namespace crosspose {
 void warp(Image<const std::uint8_t> image, const Eigen::Matrix<double, 2, 3>& image_from_out,
           int samples, Image<std::uint8_t> out);
 
+// Sets to black the pixels of such a warp that lie over `margin` past the centres of the outermost
+// pixels, in an image of this size.
+void blacken_outside(Image<std::uint8_t> crop, const Eigen::Matrix<double, 2, 3>& image_from_crop,
+                     Index rows, Index cols, double margin);
+
+// An RGB image with left and right swapped.
+void mirror(Image<const std::uint8_t> image, std::uint8_t* out);
+
 // Means of 2 x 2 RGB pixels; an odd last row or column is dropped.
 void halve(Image<const std::uint8_t> image, std::uint8_t* out);
 

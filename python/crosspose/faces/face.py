@@ -10,13 +10,15 @@ from crosspose._arrays import Array, whole_number
 from crosspose.errors import FaceError
 from crosspose.faces.head_crop import HeadCrop, projected_mesh
 from crosspose.faces.quality import rejection_reason
-from crosspose.imaging.reading import ImageSource, load_with_digest
-from crosspose.imaging.warping import Photo, as_photo
-from crosspose.landmarks import FoundFace, find_faces
+from crosspose.imaging.reading import ImageSource, digest_of, opened, read_image
+from crosspose.imaging.warping import Photo
+from crosspose.landmarks.finder import FoundFace, find_faces, for_search, in_detail
 from crosspose.landmarks.schemes import checked_landmarks
 
 NO_FACE = "no face found"
 _BACKGROUND = 1 / 3  # of the largest face's height
+# A face's least height in a reduced photo: for a pixel to the millimetre, and to be named as well.
+_FULL_DETAIL, _AMPLE_DETAIL = 170, 80
 Box = tuple[int, int, int, int]
 
 
@@ -67,28 +69,46 @@ class Face:
 def faces_in(
     image: ImageSource | Photo,
     landmarks: ArrayLike | None = None,
-    source: bytes | None = None,
     min_face: float | None = None,
+    *,
+    to_enrol: bool = False,
 ) -> list[Face]:
-    """Every face, largest first; or the one at the given ``landmarks``."""
-    photo = as_photo(image)
+    """Every face, largest first; or the one at the given ``landmarks``.
+
+    Faces ``to_enrol`` have their ``source``, and all the detail that a head's crop can hold.
+    """
+    if isinstance(image, Photo):
+        return _faces_of(image, landmarks, min_face, 0)
+    with opened(image) as readable:
+        photo = (
+            Photo(read_image(readable)) if landmarks is not None else for_search(readable, min_face)
+        )
+        faces = _faces_of(photo, landmarks, min_face, _FULL_DETAIL if to_enrol else _AMPLE_DETAIL)
+        if not to_enrol:
+            return faces
+        source = digest_of(readable)
+    return [replace(face, source=source) for face in faces]
+
+
+def _faces_of(
+    photo: Photo, landmarks: ArrayLike | None, min_face: float | None, detail: float
+) -> list[Face]:
     if landmarks is not None:
         points = checked_landmarks(landmarks)
         head = HeadCrop.cut(photo, points)
         # A few points do not outline the face, but the head fitted to them does.
         outline = fitted_mesh(head, points)
         box = box_inside(photo, np.concatenate([outline.min(0), outline.max(0)]))
-        return [Face(head, box, None, source, _placement(head, points))]
-    found, faces = find_faces(photo, min_face), []
+        return [Face(head, box, None, None, _placement(head, points))]
+    found = find_faces(photo, min_face)
+    faces = [face_at(*in_detail(photo, each, detail)) for each in found]
     boxes = np.array([each.box for each in found])
-    for number, each in enumerate(found):
-        face = face_at(photo, each)
+    for number, face in enumerate(faces):
         zoom, x, y = face._placement
         others = (np.delete(boxes, number, axis=0) - [x, y, x, y]) / zoom
         side = max(face.head.pixels.shape)
         near = others[(others[:, 2:] > -side).all(axis=1) & (others[:, :2] < 2 * side).all(axis=1)]
-        neighbors = tuple(map(tuple, near.astype(int).tolist()))
-        faces.append(replace(face, source=source, _neighbors=neighbors))
+        faces[number] = replace(face, _neighbors=tuple(map(tuple, near.astype(int).tolist())))
     return faces
 
 
@@ -96,14 +116,6 @@ def face_at(photo: Photo, found: FoundFace) -> Face:
     head = HeadCrop.cut(photo, found.landmarks)
     placement = _placement(head, found.landmarks)
     return Face(head, box_inside(photo, found.box), found.detection.score, None, placement)
-
-
-def faces_with_source(
-    image: ImageSource, landmarks: ArrayLike | None = None, min_face: float | None = None
-) -> list[Face]:
-    """`faces_in` for faces that may be enrolled."""
-    pixels, digest = load_with_digest(image)
-    return faces_in(pixels, landmarks, digest, min_face)
 
 
 def fitted_mesh(head: HeadCrop, landmarks: Array) -> Array:

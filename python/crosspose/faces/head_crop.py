@@ -90,7 +90,11 @@ class HeadCrop:
 
 def projected_mesh(head: Fit) -> Array:
     """FaceMesh's 468 points on a fitted head, in its picture."""
-    return head.camera.project(head.model.landmark_map(468).blend(head.vertices))
+    mean, _, basis = head.model.at_landmarks(468)
+    shifts = np.einsum(
+        "k,kn", head.coefficients.astype(basis.dtype), basis[: len(head.coefficients)]
+    )
+    return head.camera.project(mean + shifts.reshape(3, -1).T)
 
 
 def most_frontal(heads: Iterable[HeadCrop]) -> HeadCrop:

@@ -34,5 +34,5 @@ def sharpness(head: HeadCrop) -> float:
     camera = head.fit.camera
     x, y = camera.project([[0, -5, 80]])[0]
     window = Window(x, y, 120 * camera.scale)
-    grey = grey_levels(Photo(head.pixels).crop(window.photo_from_crop(60), (60, 60)))
+    grey = grey_levels(Photo(head.pixels)._warp(window.photo_from_crop(60), (60, 60)))
     return _core.band_contrast(grey, 0.6) / (_core.band_contrast(grey, 1.8) + 1e-4)

@@ -121,8 +121,8 @@ def _known_as(
     name: str, face: Newcomer, recognizer: Recognizer, enrolled: Enrolled, bar: float
 ) -> ConflictError | None:
     nearest = enrolled.nearest(face.features[0], SHORTLIST)
-    for each in enrolled._replace(edge_templates=lambda _: {}), enrolled:  # the first is quicker
-        match, _ = recognizer._ranked(lambda: face.features[-1], nearest, each, enrolled.people)
+    for edges in None, lambda: face.features[-1]:  # the first is quicker
+        match, _ = recognizer._ranked(edges, nearest, enrolled, enrolled.people)
         if all(score < bar - _PLAINLY for _, score in match.candidates):
             return None
     plain = [other for other, score in match.candidates if score >= bar]

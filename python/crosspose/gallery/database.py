@@ -96,6 +96,9 @@ class Database(Protocol):
         The database's own errors become `GalleryError`.
         """
 
+    def connected(self) -> AbstractContextManager[None]:
+        """This thread's next few transactions may share a connection. It holds no lock."""
+
     def scrub(self) -> None:
         """Destroy what deleted rows have left behind, as far as a client can."""
 

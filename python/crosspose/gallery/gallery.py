@@ -167,11 +167,12 @@ class Gallery:
         ``min_face`` is the least height to search for, as in `landmarks.find_faces`.
         """
         top, recognizer = whole_number(top, "top", 1), self.recognizer
-        faces = [image] if isinstance(image, Face) else faces_in(image, landmarks, None, min_face)
-        enrolled = self._search.current()
-        threshold = recognizer._required(self._thresholds.at(enrolled.size))
-        found = recognizer._identify(faces, enrolled, top, threshold, path_of(image))
-        metadata = self._store.metadata([each.face_id for each in found if each.face_id])
+        faces = [image] if isinstance(image, Face) else faces_in(image, landmarks, min_face)
+        with self._store.database.connected():
+            enrolled = self._search.current()
+            threshold = recognizer._required(self._thresholds.at(enrolled.size))
+            found = recognizer._identify(faces, enrolled, top, threshold, path_of(image))
+            metadata = self._store.metadata([each.face_id for each in found if each.face_id])
         return [replace(each, metadata=metadata.get(each.face_id or 0)) for each in found]
 
     def identify_many(

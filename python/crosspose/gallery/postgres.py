@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from typing import Any
 from urllib.parse import unquote
 
@@ -162,6 +162,9 @@ class PostgresSchema:
         with self._begun(start) as (link, _):
             db, lock = PostgresConnection(link), "SELECT pg_try_advisory_xact_lock(hashtext(?))"
             yield db if db.execute(lock, [f"{self._schema} {task}"]).fetchone()[0] else None
+
+    def connected(self) -> AbstractContextManager[None]:
+        return nullcontext()  # idle connections are kept anyway
 
     def scrub(self) -> None:
         """The server's own VACUUM does that, and its backups are beyond a client."""

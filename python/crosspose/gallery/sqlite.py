@@ -1,14 +1,14 @@
 """A gallery in one SQLite file.
 
-Each transaction opens its own connection, so threads, forks, other processes and a file that has
-been replaced need no more care.
+No connection outlives a call, so threads, forks, other processes and a file that has been replaced
+need no more care.
 """
 
 import os
 import sqlite3
 import threading
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import closing, contextmanager, suppress
+from contextlib import closing, contextmanager, nullcontext, suppress
 from functools import partial
 from pathlib import Path
 
@@ -47,6 +47,7 @@ _PROBLEMS = {
     "database disk image is malformed": "it is damaged or cut short",
 }
 _rewriting = threading.Lock()  # SQLite has one temporary folder for the whole process
+_thread = threading.local()
 
 
 class _Connection(sqlite3.Connection):
@@ -93,8 +94,18 @@ class SqliteFile:
                 if write:
                     _require_writable(db)
                     raise GalleryError(f"{self.label} is in format 1: open it again to upgrade it")
+                _thread.held = None  # the views are for this transaction alone
                 self._show_as_current(db)
             yield db
+
+    @contextmanager
+    def connected(self) -> Iterator[None]:
+        with self._connection() as db:
+            _thread.held = self, db
+            try:
+                yield
+            finally:
+                _thread.held = None
 
     def is_outdated(self) -> bool:
         with self._transaction() as db:
@@ -176,31 +187,35 @@ class SqliteFile:
     ) -> Iterator[_Connection]:
         with self._connection() as db:
             self._patiently(db, "BEGIN IMMEDIATE" if write else "BEGIN", patience)
-            self._patiently(db, "SELECT 1 FROM sqlite_master LIMIT 1", patience)  # the read lock
-            yield db
-            if db.in_transaction:
-                self._patiently(db, "COMMIT", patience)  # after an error, closing rolls back
+            try:
+                self._patiently(db, "SELECT 1 FROM sqlite_master LIMIT 1", patience)  # a read lock
+                yield db
+                if db.in_transaction:
+                    self._patiently(db, "COMMIT", patience)
+            finally:
+                db.rollback()
 
     def _patiently(self, db: _Connection, statement: str, patience: float = PATIENCE) -> None:
         patiently(partial(db.execute, statement), _is_locked, self.label, patience)
 
     @contextmanager
     def _connection(self) -> Iterator[_Connection]:
-        address = f"{self._location.as_uri()}?mode=rw"  # never creates; read-only if it must be
+        owner, held = getattr(_thread, "held", None) or (None, None)
         try:
-            with closing(
-                sqlite3.connect(
-                    address, ONE_TRY, uri=True, isolation_level=None, factory=_Connection
-                )
-            ) as db:
-                for setting in "foreign_keys = ON", "secure_delete = ON", "temp_store = MEMORY":
-                    db.pragma(setting)
+            with nullcontext(held) if held and owner is self else closing(self._connect()) as db:
                 yield db
         except sqlite3.Error as error:
             if not self._location.exists():
                 raise GalleryError(f"there is no gallery at {self.label}") from error
             problem = _PROBLEMS.get(str(error), str(error))
             raise GalleryError(f"cannot use {self.label}: {problem}") from error
+
+    def _connect(self) -> _Connection:
+        address = f"{self._location.as_uri()}?mode=rw"  # never creates; read-only if it must be
+        db = sqlite3.connect(address, ONE_TRY, uri=True, isolation_level=None, factory=_Connection)
+        for setting in "foreign_keys = ON", "secure_delete = ON", "temp_store = MEMORY":
+            db.pragma(setting)
+        return db
 
 
 def _make_tables(db: _Connection) -> None:

@@ -2,6 +2,7 @@
 
 import io
 import re
+from collections.abc import Callable
 from contextlib import suppress
 from itertools import product
 from typing import IO
@@ -11,6 +12,9 @@ from PIL import Image, ImageChops
 from crosspose.errors import ImageError
 from crosspose.imaging.formats import SUFFIXES, format_of
 from crosspose.imaging.metadata import PLAIN_JPEG, STRIPPERS, orientation_in
+
+# Is shown a JPEG's header, and may ask for a smaller scale through `Image.draft`.
+Draft = Callable[[Image.Image], None]
 
 MAX_PIXELS = 250_000_000
 MAX_FILE_BYTES = 1 << 31
@@ -33,12 +37,14 @@ _JPEG_END = b"\xff\xd9"
 _NOISE = bytes(range(37, 255))
 
 
-def upright(source: IO[bytes] | Image.Image) -> tuple[Image.Image, bool]:
+def upright(
+    source: IO[bytes] | Image.Image, draft: Draft | None = None
+) -> tuple[Image.Image, bool]:
     """The loaded and turned picture, and whether it is a TIFF in which 0 is white."""
     if isinstance(source, Image.Image):
         image, orientation = _loaded(source), None
     else:
-        image, orientation = _decoded(seekable(source))
+        image, orientation = _decoded(seekable(source), draft)
     white_is_zero = getattr(image, "tag_v2", {}).get(262) == 0
     if orientation is None and image.format != "TIFF":  # which Pillow turns as it loads
         orientation = orientation_in(image.info)
@@ -64,10 +70,10 @@ def check_size(width: int, height: int) -> None:
         )
 
 
-def _decoded(file: IO[bytes]) -> tuple[Image.Image, int | None]:
+def _decoded(file: IO[bytes], draft: Draft | None) -> tuple[Image.Image, int | None]:
     if PLAIN_JPEG.match(head := file.read(_HEAD_BYTES)):
         with suppress(OSError):  # the longer way tells what is wrong
-            return _loaded(Image.open(file, formats=["JPEG"])), 1
+            return _loaded(Image.open(file, formats=["JPEG"]), draft), 1
     file_format = format_of(head, getattr(file, "name", None))
     if file_format not in STRIPPERS:
         return _loaded(Image.open(file, formats=_PILLOW_FORMATS)), None
@@ -81,15 +87,17 @@ def _decoded(file: IO[bytes]) -> tuple[Image.Image, int | None]:
             return _loaded(_open_heif(bare)), orientation
         image = Image.open(bare, formats=_PILLOW_FORMATS)
         try:
-            return _loaded(image), orientation
+            return _loaded(image, draft), orientation
         except OSError:
             if file_format == "JPEG" and (whole := _unended_jpeg(data, image)):
                 return whole, orientation
             raise
 
 
-def _loaded(image: Image.Image) -> Image.Image:
+def _loaded(image: Image.Image, draft: Draft | None = None) -> Image.Image:
     check_size(*image.size)
+    if draft and image.format == "JPEG":
+        draft(image)
     image.load()
     return image
 

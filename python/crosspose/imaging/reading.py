@@ -3,7 +3,8 @@
 import hashlib
 import io
 import os
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 from typing import IO, Any
 
@@ -16,12 +17,13 @@ from crosspose._arrays import Array, finite, numeric, one_of, packed
 from crosspose._files import FilePath
 from crosspose.errors import ImageError
 from crosspose.imaging.decoding import MAX_PIXELS as MAX_PIXELS
-from crosspose.imaging.decoding import seekable, upright
+from crosspose.imaging.decoding import Draft, seekable, upright
 from crosspose.imaging.formats import BASE64, BASE64_MESSAGE
 from crosspose.imaging.formats import SUFFIXES as SUFFIXES
 from crosspose.imaging.levels import from_array, from_pillow
 
 ImageSource = FilePath | bytes | IO[bytes] | Image.Image | Array
+Readable = IO[bytes] | Array  # a seekable file, or upright RGB pixels
 
 _LONGEST_PATH = 1024  # that an error may quote
 _LUMA = 0.299, 0.587, 0.114
@@ -34,31 +36,48 @@ def load_image(source: ImageSource) -> Array:
     order. Floats run from 0 to 1, or to 255. Wider integers are scaled by the number of bits that
     they use. Transparent parts become white, unless the opacity is the same everywhere.
     """
-    with _as_file(source) as file:
-        return _from_other(source) if file is None else decode_image(file)
+    with opened(source) as readable:
+        return read_image(readable)
 
 
-def load_with_digest(source: ImageSource) -> tuple[Array, bytes]:
-    """`load_image`, and the SHA-256 of the file or, where there is none, of those pixels."""
+@contextmanager
+def opened(source: ImageSource) -> Iterator[Readable]:
+    """What `read_image` can read again and again."""
     with _as_file(source) as file:
-        if file is None:
-            return (pixels := _from_other(source)), hashlib.sha256(pixels.data).digest()
-        file = seekable(file)
-        pixels, digest = decode_image(file), hashlib.sha256()
-        file.seek(0)
-        while chunk := file.read(1 << 20):
-            digest.update(chunk)
-        return pixels, digest.digest()
+        with _as_image_errors():
+            rewound = None if file is None else seekable(file)
+        yield _from_other(source) if rewound is None else rewound
+
+
+def read_image(readable: Readable, draft: Draft | None = None) -> Array:
+    return readable if isinstance(readable, np.ndarray) else decode_image(readable, draft)
+
+
+def digest_of(readable: Readable) -> bytes:
+    """The SHA-256 of the file or, where there is none, of the pixels."""
+    if isinstance(readable, np.ndarray):
+        return hashlib.sha256(readable.data).digest()
+    digest = hashlib.sha256()
+    readable.seek(0)
+    while chunk := readable.read(1 << 20):
+        digest.update(chunk)
+    return digest.digest()
 
 
 def path_of(source: object) -> str | None:
     return os.fspath(source) if isinstance(source, str | os.PathLike) else None
 
 
-def decode_image(source: IO[bytes] | Image.Image) -> Array:
+def decode_image(source: IO[bytes] | Image.Image, draft: Draft | None = None) -> Array:
     """`load_image` for an open file."""
+    with _as_image_errors():
+        return from_pillow(*upright(source, draft))
+
+
+@contextmanager
+def _as_image_errors() -> Iterator[None]:
     try:
-        return from_pillow(*upright(source))
+        yield
     except UnidentifiedImageError:
         raise ImageError("the file is empty, or not a picture in a supported format") from None
     except Image.DecompressionBombError:

@@ -16,32 +16,36 @@ MAX_SIDE = 16384
 class Photo:
     """An upright RGB picture with its halved copies, which make a crop's cost independent of it."""
 
+    reduction = 1  # how many times smaller than the picture its `pixels` are
+
     def __init__(self, source: ImageSource) -> None:
         self.pixels = load_image(source)
         self.height, self.width = self.pixels.shape[:2]
         self._levels = {0: self.pixels}
 
+    @property
+    def in_full(self) -> "Photo":
+        return self
+
     def crop(self, photo_from_crop: ArrayLike, shape: tuple[int, int]) -> Array:
         """The uint8 crop whose pixel (x, y) lies at ``photo_from_crop @ (x, y, 1)``."""
         matrix = finite(photo_from_crop, "photo_from_crop", (2, 3))
-        step = max(math.hypot(*matrix[:, 0]), math.hypot(*matrix[:, 1]), 1)
-        level = min(int(math.log2(step)), min(self.height, self.width).bit_length() - 2)
-        shrunk = matrix / 2**level
-        shrunk[:, 2] += 0.5 / 2**level - 0.5
-        samples = 2 if step > 1.2 * 2**level else 1
-        rows, cols = whole_pair(shape, "shape", 1, MAX_SIDE)
-        return _core.warp(self._level(level), shrunk, samples, rows, cols)
+        return self._warp(matrix, whole_pair(shape, "shape", 1, MAX_SIDE))
 
     def crop_on_black(self, photo_from_crop: Array, shape: tuple[int, int]) -> Array:
         """The same with black past the edges, which is what the networks learned on."""
-        crop, rows, cols = self.crop(photo_from_crop, shape), *np.ogrid[: shape[0], : shape[1]]
-        ends = self.width, self.height
-        for (by_col, by_row, start), end in zip(photo_from_crop.tolist(), ends, strict=True):
-            reach = by_col * (shape[1] - 1), by_row * (shape[0] - 1)
-            corners = start, start + reach[0], start + reach[1], start + sum(reach)
-            if min(corners) < -0.5 or max(corners) > end - 0.5:
-                crop[abs(by_col * cols + (by_row * rows + start - (end - 1) / 2)) > end / 2] = 0
+        crop = self._warp(photo_from_crop, shape)
+        _core.blacken_outside(crop, photo_from_crop, self.height, self.width, 0.5)
         return crop
+
+    def _warp(self, matrix: Array, shape: tuple[int, int]) -> Array:
+        (a, b, x), (c, d, y) = matrix.tolist()
+        step = max(math.hypot(a, c), math.hypot(b, d), 1)
+        level = min(int(math.log2(step)), min(self.height, self.width).bit_length() - 2)
+        size = 2 ** (level := max(level, self.reduction.bit_length() - 1))
+        x, y = x + (1 - size) / 2, y + (1 - size) / 2
+        shrunk = np.array([[a / size, b / size, x / size], [c / size, d / size, y / size]])
+        return _core.warp(self._level(level), shrunk, 2 if step > 1.2 * size else 1, *shape)
 
     def _level(self, level: int) -> Array:
         if level not in self._levels:

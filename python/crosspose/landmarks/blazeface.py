@@ -21,10 +21,11 @@ class BlazeFace:
     def shape(self, rows: float, cols: float) -> tuple[int, int]:
         return self.pixels, self.pixels
 
-    def respond(self, crop: Array, gamma: float, least_score: float) -> Responses:
+    def respond(self, crop: Array, gamma: float, least_score: float) -> Responses | None:
         offsets, logits = network.run(self.name, crop, black=-1, gamma=gamma)
         found = np.flatnonzero(logits[:, 0] >= math.log(least_score / (1 - least_score)))
-        found = found[offsets[found, 2] > 1]
+        if not len(found := found[offsets[found, 2] > 1]):
+            return None
         pairs = offsets[found].reshape(-1, 8, 2)  # the centre, the size, then six points
         places = pairs[:, [0, *range(2, 8)]] + _anchors(self)[found, None]
         return Responses(places, pairs[:, 1, 0], 1 / (1 + np.exp(-logits[found, 0].astype(float))))

@@ -1,11 +1,13 @@
 """What the face detectors have in common: one pass over a crop, and its detections."""
 
+import cmath
 import math
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
 import numpy as np
 
+from crosspose import _core
 from crosspose._arrays import Array
 from crosspose.imaging.warping import Photo, Window, transform_points
 from crosspose.landmarks.network import brightening
@@ -43,14 +45,11 @@ class Detection:
 
     def window(self, margin: float) -> Window:
         """A square of ``margin`` times the box around the face, with the eyes level."""
-        x, y = (self.box[:2] + self.box[2:]) / 2
+        left, top, right, bottom = self.box.tolist()
+        first, second, _, mouth = (complex(*point) for point in self.points[:4].tolist())
         # A profile's eyes coincide, so the line from them down to the mouth has a say too.
-        across, down = (
-            self.points[1] - self.points[0],
-            self.points[3] - self.points[:2].mean(axis=0),
-        )
-        roll = math.atan2(across[1] - down[0] / 2, across[0] + down[1] / 2)
-        return Window(x, y, margin * self.side, roll)
+        roll = cmath.phase(second - first - 0.5j * (mouth - (first + second) / 2))
+        return Window((left + right) / 2, (top + bottom) / 2, margin * self.side, roll)
 
 
 class Responses(NamedTuple):
@@ -89,27 +88,19 @@ class Detector(Protocol):
     def shape(self, rows: float, cols: float) -> tuple[int, int]:
         """The crop that it takes to see that many pixels, or as many as it can."""
 
-    def respond(self, crop: Array, gamma: float, least_score: float) -> Responses: ...
+    def respond(self, crop: Array, gamma: float, least_score: float) -> Responses | None: ...
 
 
 def detect(
     detector: Detector, photo: Photo, matrix: Array, shape: tuple[int, int], least_score: float
 ) -> list[Detection]:
-    """The likely faces in a crop whose ``matrix`` turns by a multiple of 90 degrees."""
-    return detector.respond(*exposed(photo, matrix, shape), least_score).merged(matrix)
-
-
-def exposed(photo: Photo, matrix: Array, shape: tuple[int, int]) -> tuple[Array, float]:
-    """A crop, on the black border that the detectors learned on, and its `brightening`."""
-    crop = photo.crop(matrix, shape)
+    """The likely faces in a crop."""
+    crop = photo._warp(matrix, shape)
     gamma = brightening(crop)
-    for (by_col, by_row, start), end in zip(
-        matrix.tolist(), (photo.width, photo.height), strict=True
-    ):
-        lines = crop if abs(by_row) > abs(by_col) else crop.swapaxes(0, 1)
-        first, last = sorted((edge - start) / (by_col + by_row) for edge in (-1, end))
-        lines[: max(math.ceil(first), 0)] = lines[max(math.floor(last) + 1, 0) :] = 0
-    return crop, gamma
+    # The detectors learned on a black border.
+    _core.blacken_outside(crop, matrix, photo.height, photo.width, 1)
+    responses = detector.respond(crop, gamma, least_score)
+    return responses.merged(matrix) if responses else []
 
 
 def shared_areas(box: Array, boxes: Array) -> Array:

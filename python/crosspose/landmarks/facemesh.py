@@ -46,7 +46,7 @@ def _window_around(points: Array) -> Window:
 
 def _run(photo: Photo, window: Window) -> tuple[Array, float]:
     matrix = window.photo_from_crop(_PIXELS)
-    crop = photo.crop(matrix, (_PIXELS, _PIXELS))
+    crop = photo._warp(matrix, (_PIXELS, _PIXELS))
     face = slice(_PIXELS // 4, -_PIXELS // 4)
     points, logit = network.run(
         _NETWORK, crop, black=0, gamma=network.brightening(crop[face, face])

@@ -1,26 +1,30 @@
 """Finds every face in a photo: a survey at every scale, then a close look at each candidate."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property, partial
 
 import numpy as np
 
 from crosspose._arrays import Array, real_number
-from crosspose.imaging.reading import ImageSource
+from crosspose.imaging.reading import ImageSource, Readable
+from crosspose.imaging.reduced import ReducedPhoto
 from crosspose.imaging.warping import Photo, as_photo
 from crosspose.landmarks import facemesh
 from crosspose.landmarks.blazeface import FULL_RANGE, SHORT_RANGE, BlazeFace
 from crosspose.landmarks.detection import QUARTER_TURN, Detection, detect, shared_areas
-from crosspose.landmarks.survey import Candidate, glance, survey
+from crosspose.landmarks.survey import SURE, Candidate, glance, survey, surveyor
 
 _MIN_FACE, _MIN_SHARE, LEAST_MIN_FACE = 32, 1 / 60, 10
+_LARGE_PHOTO = 1_500_000  # pixels
 _PANORAMA = 2  # the longer side over the shorter
 _LEEWAY = 0.66  # of `min_face`: a detector's square is lower than the face, and inexact
 _CLOSE_FACE = 52  # pixels, at which both BlazeFace detectors are surest
 _HOPELESS = 0.4  # if neither the survey's score nor the close look's reaches it
 _CERTAIN = 1.7  # the survey's score and the close look's, past which no other turn is tried
+_TURNED_SHARE = 0.4  # of the smallest sure upright square: the least face that lies another way
+_SURE_MESH = 0.99
 _FRONTAL, _PROFILE = 0.85, 0.3  # eye gaps. On a profile the mesh is wrong, however sure it is
 # A face's evidence is the scores of both close looks, plus these shares of the survey's and the
 # mesh's. It has to rise with the number of such faces that would fit in the photo, since each is a
@@ -54,11 +58,15 @@ def find_faces(image: ImageSource | Photo, min_face: float | None = None) -> lis
     shorter side.
     """
     photo = as_photo(image)
-    min_face = checked_min_face(min_face) or _default_min_face(photo)
-    faces: list[FoundFace] = []
-    for turns in range(4):
-        if turns and faces:
-            faces += _new_faces(photo, glance(photo, min_face, turns), faces, turns, min_face)
+    min_face = checked_min_face(min_face) or _default_min_face(photo.width, photo.height)
+    upright = survey(photo, min_face, 0)
+    smallest = min((each.detection.side for each in upright if each.support >= SURE), default=0)
+    glanced = cache(partial(glance, photo, max(2 * min_face, _TURNED_SHARE * smallest)))
+    upright = [_judged(each, glanced) for each in upright]
+    faces = list(_new_faces(photo, upright, [], 0, min_face))
+    for turns in 1, 2, 3:
+        if faces:
+            faces += _new_faces(photo, glanced(turns), faces, turns, min_face)
         # A turned survey is only worth its time if some face lies that way, or none is found.
         if not faces or any(face.detection.turns == turns for face in faces):
             faces += _new_faces(photo, survey(photo, min_face, turns), faces, turns, min_face)
@@ -71,9 +79,41 @@ def checked_min_face(min_face: float | None) -> float | None:
     return None if min_face is None else float(min_face)
 
 
-def _default_min_face(photo: Photo) -> float:
-    shorter, longer = sorted((photo.width, photo.height))
+def for_search(readable: Readable, min_face: float | None) -> ReducedPhoto:
+    """As small as leaves the least face as many pixels as it has in a small photo.
+
+    A large photo is at least halved if the survey allows, as its faces are seldom that small.
+    """
+
+    def allowed(width: int, height: int) -> float:
+        least = (min_face or _default_min_face(width, height)) / _MIN_FACE
+        return max(least, 2) if least >= 1 and width * height >= _LARGE_PHOTO else least
+
+    checked_min_face(min_face)
+    return ReducedPhoto(readable, allowed)
+
+
+def in_detail(photo: Photo, face: FoundFace, height: float) -> tuple[Photo, FoundFace]:
+    """In the full photo, if a reduced one gives the face fewer pixels of ``height``."""
+    if photo.reduction == 1 or max(face.box[2:] - face.box[:2]) >= height * photo.reduction:
+        return photo, face
+    if len(face.landmarks) > len(face.detection.points):
+        face = replace(face, landmarks=facemesh.trace(photo.in_full, face.detection)[0])
+    return photo.in_full, face
+
+
+def _default_min_face(width: int, height: int) -> float:
+    shorter, longer = sorted((width, height))
     return max(_MIN_FACE, _MIN_SHARE * (shorter if longer >= _PANORAMA * shorter else longer))
+
+
+def _judged(candidate: Candidate, glanced: Callable[[int], list[Candidate]]) -> Candidate:
+    """YuNet can be sure of a face that is upside down, but is surer once that is turned."""
+    own = candidate.detection
+    if candidate.support < SURE or own.turns or own.eye_gap < _FRONTAL or surveyor() is FULL_RANGE:
+        return candidate
+    rivals = [x.detection.box for n in (1, 2, 3) for x in glanced(n) if x.support >= own.score]
+    return candidate._replace(is_plain=_is_new(own, np.reshape(rivals, (-1, 4))))
 
 
 def _new_faces(
@@ -91,6 +131,8 @@ def _new_faces(
 
 def _is_new(detection: Detection, boxes: Array) -> bool:
     """Whether it shares with none of these squares most of the smaller one's area."""
+    if not len(boxes):
+        return True
     sides = np.minimum(boxes[:, 2] - boxes[:, 0], detection.side)
     return not (shared_areas(detection.box, boxes) > sides**2 / 2).any()
 
@@ -99,6 +141,12 @@ def _examined(
     photo: Photo, candidate: Candidate, turns: int, min_face: float, usual: set[int]
 ) -> FoundFace | None:
     """The candidate as a face, if the evidence is enough. The dearer looks come only if needed."""
+    if max(min_face / _MIN_FACE, candidate.detection.side / _CLOSE_FACE) < photo.reduction:
+        photo = photo.in_full
+    if candidate.is_plain and candidate.detection.side >= _LEEWAY * min_face:
+        landmarks, probability = facemesh.trace(photo, candidate.detection)
+        if probability >= _SURE_MESH:
+            return FoundFace(landmarks, candidate.detection)
     look = _close_look(SHORT_RANGE, photo, candidate.detection, turns)
     if max(look.score, candidate.support) < _HOPELESS:
         return None
@@ -111,6 +159,9 @@ def _examined(
         _EVIDENCE + _PER_TENFOLD * math.log10(places) + _TURNED_DOUBT * (look.turns not in usual)
     )
     lacking -= look.score + _SURVEY_SHARE * candidate.support
+    found = replace(look, score=max(look.score, candidate.detection.score))
+    if lacking <= 0 and look.eye_gap <= _PROFILE:
+        return FoundFace(look.points, found)
     landmarks, probability = facemesh.trace(photo, look)
     lacking -= _MESH_SHARE * probability
     if probability < 0.5 and look.eye_gap > _FRONTAL:
@@ -120,10 +171,7 @@ def _examined(
     ):
         return None
     is_meshed = probability >= 0.5 and look.eye_gap > _PROFILE
-    return FoundFace(
-        landmarks if is_meshed else look.points,
-        replace(look, score=max(look.score, candidate.detection.score)),
-    )
+    return FoundFace(landmarks if is_meshed else look.points, found)
 
 
 def _best_turn(photo: Photo, detection: Detection, first: Detection) -> Detection:

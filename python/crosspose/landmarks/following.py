@@ -45,7 +45,7 @@ def other_faces(
     """If faces are ``known``, only those that are upright or lie as they do are searched for."""
     if not known:
         return find_faces(photo, min_face)
-    min_face = min_face or _default_min_face(photo)
+    min_face = min_face or _default_min_face(photo.width, photo.height)
     faces = [FoundFace(each.points, each) for each in known]
     for turns in {0, *(each.turns for each in known)}:
         faces += _new_faces(photo, survey(photo, min_face, turns), faces, turns, min_face)

@@ -17,15 +17,20 @@ from crosspose.networks.models import YUNET
 
 _WORTH_A_LOOK = 0.3
 _WORTH_TURNING = 0.15  # in an upright tile, a face on its side or its head scores little more
+SURE = 0.85
 _MARGIN = 1.6  # of the whole photo's window, so that a face which fills the photo has room
 _OVERLAP = 1 / 6  # of a tile's side. The detectors still see a face that is partly cut off
 
 
 class Candidate(NamedTuple):
-    """``support`` is its score, unless that is from the detector that will take the close look."""
+    """``support`` is its score, unless that is from the detector that will take the close look.
+
+    One that ``is_plain`` needs no close look, if the mesh is sure of it too.
+    """
 
     detection: Detection
     support: float
+    is_plain: bool = False
 
 
 def surveyor() -> Detector:
@@ -37,25 +42,39 @@ def survey(photo: Photo, min_face: float, turns: int) -> list[Candidate]:
 
     Its top is the whole photo as the short-range detector sees it, which is best in harsh light.
     """
+    below = lower_levels(photo, min_face, turns)
+    if not _has_room(photo, below):
+        return below
     shape = SHORT_RANGE.pixels, SHORT_RANGE.pixels
     whole = _centred(photo, _MARGIN * max(photo.width, photo.height), turns)
     top = detect(SHORT_RANGE, photo, whole.photo_from_crop(shape[0]), shape, _WORTH_A_LOOK)
-    below = lower_levels(photo, min_face, turns)
     return _in_order([Candidate(each, 0) for each in top] + below, min_face)
 
 
 def lower_levels(photo: Photo, min_face: float, turns: int) -> list[Candidate]:
     """A `survey` without its top."""
-    side = _MARGIN * max(photo.width, photo.height)
-    seen_from_top = SHORT_RANGE.face_pixels[0] * side / SHORT_RANGE.pixels
-    return _in_order(_pyramid(surveyor(), photo, min_face, seen_from_top, turns), min_face)
+    return _in_order(_pyramid(surveyor(), photo, min_face, _seen_from_top(photo), turns), min_face)
 
 
-def glance(photo: Photo, min_face: float, turns: int) -> list[Candidate]:
-    """A quarter of a turned `survey`'s work: for larger faces, if the upright one may miss them."""
+def glance(photo: Photo, height: float, turns: int) -> list[Candidate]:
+    """For turned faces from this ``height``, if the upright `survey` may miss them."""
     if (detector := surveyor()) is FULL_RANGE:  # it gives a turned face a weak score
         return []
-    return _in_order(_pyramid(detector, photo, 2 * min_face, math.inf, turns), min_face)
+    return _in_order(_pyramid(detector, photo, height, math.inf, turns), height / 2)
+
+
+def _seen_from_top(photo: Photo) -> float:
+    """The least height of a face."""
+    side = _MARGIN * max(photo.width, photo.height)
+    return SHORT_RANGE.face_pixels[0] * side / SHORT_RANGE.pixels
+
+
+def _has_room(photo: Photo, candidates: list[Candidate]) -> bool:
+    """For a face that the top would see, beside the likeliest candidate if that is sure."""
+    if not candidates or candidates[0].support < SURE:
+        return True
+    left, top, right, bottom = candidates[0].detection.box.tolist()
+    return max(left, top, photo.width - right, photo.height - bottom) >= _seen_from_top(photo)
 
 
 def _pyramid(
@@ -85,12 +104,20 @@ def _tiles(
     detector: Detector, photo: Photo, step: float, turns: int
 ) -> Iterator[tuple[Array, tuple[int, int]]]:
     """Crops that cover one level, each of whose pixels is ``step`` of the photo's."""
-    size = np.roll([photo.height, photo.width], turns) / step
-    most = np.array(detector.shape(*size))
-    overlap = _OVERLAP * most
-    counts = np.ceil((size - overlap) / (most - overlap)).clip(1).astype(int)
-    rows, cols = shape = detector.shape(*(size + (counts - 1) * overlap) / counts)
-    axes, middle = np.hsplit(_centred(photo, step, turns).photo_from_crop(1), [2])
-    reaches = (size - shape).clip(0) / 2
-    for y, x in product(*map(np.linspace, -reaches, reaches, counts)):
-        yield np.hstack([axes, middle + axes @ [[x - (cols - 1) / 2], [y - (rows - 1) / 2]]]), shape
+    sizes = [photo.height / step, photo.width / step][:: -1 if turns % 2 else 1]
+    counts, sides = [], []
+    for size, most in zip(sizes, detector.shape(*sizes), strict=True):
+        overlap = _OVERLAP * most
+        counts.append(count := max(math.ceil((size - overlap) / (most - overlap)), 1))
+        sides.append((size + (count - 1) * overlap) / count)
+    shape = detector.shape(*sides)
+    starts = map(_starts, sizes, shape, counts)
+    (a, b, left), (c, d, top) = _centred(photo, step, turns).photo_from_crop(1).tolist()
+    for y, x in product(*starts):
+        yield np.array([[a, b, left + a * x + b * y], [c, d, top + c * x + d * y]]), shape
+
+
+def _starts(size: float, side: int, count: int) -> list[float]:
+    """Of tiles that are spread evenly along a level, counted from its middle."""
+    spare = max(size - side, 0)
+    return [spare * (n / max(count - 1, 1) - 0.5) - (side - 1) / 2 for n in range(count)]

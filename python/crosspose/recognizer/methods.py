@@ -1,9 +1,9 @@
-"""The methods that can be chosen by name. Each one's modules are imported only when it is."""
+"""The methods that can be chosen by name. The rarer ones' modules are imported only when they are."""
 
 import json
 import logging
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
@@ -16,12 +16,14 @@ from numpy.typing import ArrayLike
 from crosspose._arrays import one_of, real_number
 from crosspose._files import FilePath, bundled_arrays
 from crosspose.errors import ModelError
+from crosspose.faces.head_crop import HeadCrop
 from crosspose.faces.quality import LENIENT, STRICT, Gate
 from crosspose.features.edges.extractor import EdgeExtractor
-from crosspose.features.extractor import Extractor, digest_of
+from crosspose.features.extractor import Extractor, Features, digest_of
+from crosspose.features.sface.extractor import TURNED, SfaceExtractor, passes
 from crosspose.networks.download import obtain
 from crosspose.networks.models import SFACE, YUNET
-from crosspose.scoring.rule import ScoringRule
+from crosspose.scoring.rule import Ranking, ScoringRule
 
 if TYPE_CHECKING:
     from crosspose.features.coupled_inputs import Vectors
@@ -56,6 +58,16 @@ class Method:
         state = {name: v for name, v in self.state().items() if name not in ("file", "fingerprint")}
         rule = replace(self.rule, threshold=None).to_arrays()
         return digest_of(self.extractor.key, 1, state | rule)
+
+    def drafts(self, head: HeadCrop) -> Iterable[Features]:
+        """Ever better features of a face. The last are the extractor's own."""
+        if self.name == "sface":
+            return passes(head)
+        return self.extractor.extract([head])
+
+    def settles(self, ranking: Ranking, threshold: float, yaw: float) -> bool:
+        """Whether a ranking by a draft decides as further passes and the edge field would."""
+        return self.name == "sface" and self.rule.is_settled(ranking, threshold, abs(yaw) > TURNED)
 
     def with_threshold(self, threshold: float) -> "Method":
         return replace(self, rule=replace(self.rule, threshold=threshold))
@@ -116,8 +128,6 @@ _told: list[str] = []
 
 
 def _sface(*, shared_gains: ArrayLike | None = None, **edge_options: Any) -> Method:
-    from crosspose.features.sface.extractor import SfaceExtractor
-
     reranker, scalars = EdgeExtractor(**edge_options), fitted("sface")
     if obtain(SFACE) not in SFACE.own_copies():  # whoever brings their own wants no download
         with suppress(ModelError):  # the bundled detector serves

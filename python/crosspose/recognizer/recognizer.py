@@ -12,7 +12,7 @@ from crosspose._arrays import Array, listed, real_number
 from crosspose._batches import outcomes
 from crosspose._files import FilePath
 from crosspose.errors import FaceError, ModelError
-from crosspose.faces.face import Face, chosen_face, faces_in, faces_with_source
+from crosspose.faces.face import Face, chosen_face, faces_in
 from crosspose.faces.head_crop import HeadCrop
 from crosspose.faces.quality import rejection_reason
 from crosspose.features.extractor import Features
@@ -109,7 +109,7 @@ class Recognizer:
 
         ``min_face`` is the least height to search for, as in `landmarks.find_faces`.
         """
-        return faces_with_source(image, landmarks, min_face)
+        return faces_in(image, landmarks, min_face, to_enrol=True)
 
     def face(
         self,
@@ -168,9 +168,9 @@ class Recognizer:
             return [Neighbor(0, "", float(score))]
 
         alone = Enrolled(1, 1, nearest, lambda _: {0: made[-1]})
-        (found,) = self._identify([probe], alone, 1, threshold)
-        if not found.candidates:
-            raise FaceError(found.reason)
+        # With every pass, since callers compare the scores of pairs with each other.
+        matched = self._match(probe, alone, 1, threshold, self._features(probe.head))
+        (found,) = self._decided([probe], [matched], 1, threshold)
         reason = known.flaw or found.reason
         return Verification(
             reason is None, found.candidates[0].score, threshold, reason, self.method
@@ -220,34 +220,57 @@ class Recognizer:
     def _match(
         self, face: Face, enrolled: Enrolled, top: int, threshold: float, made: Made | None = None
     ) -> Matched:
-        """Features, the nearest people, re-ranking by the edge field, and normalisation."""
+        """Features, the nearest people, re-ranking by the edge field, and normalisation.
+
+        Features that are not already ``made`` are refined only until the answer is settled.
+        """
+        method, head, count = self._method, face.head, max(top, SHORTLIST)
         try:
-            features, edges = made or self._features(face.head)
+            drafts = [made[0]] if made else method.drafts(head)
         except FaceError as error:
             return Match([], None, str(error)), []
-        for search in filter(None, (enrolled.nearest, enrolled.thorough)):
-            nearest = search(features, max(top, SHORTLIST))
-            match, people = self._ranked(edges, nearest, enrolled, enrolled.people)
-            if not people or not 0 <= match.candidates[0].score - threshold < _NARROW_PASS:
+        for features in drafts:
+            nearest = enrolled.nearest(features, count)
+            match, people = self._ranked(None, nearest, enrolled, enrolled.people)
+            if not made and match.ranking and method.settles(match.ranking, threshold, face.yaw):
                 break
-        reason = match.reason or rejection_reason(face.head, self._method.gate)
-        return match._replace(reason=reason), people
+        else:
+            edges = made[1] if made else self._edges(head)
+            match, people = self._ranked(edges, nearest, enrolled, enrolled.people)
+            if (
+                enrolled.thorough
+                and people
+                and 0 <= match.candidates[0].score - threshold < _NARROW_PASS
+            ):
+                nearest = enrolled.thorough(features, count)
+                match, people = self._ranked(edges, nearest, enrolled, enrolled.people)
+        return match._replace(reason=match.reason or rejection_reason(head, method.gate)), people
 
     def _features(self, head: HeadCrop) -> Made:
         """The extractor's, and a function that makes the re-ranker's if they are needed."""
-        first, last = self._method.extractor, self._method.extractors[-1]
-        return first.extract([head])[0], cache(lambda: last.extract([head])[0])
+        return self._method.extractor.extract([head])[0], self._edges(head)
+
+    def _edges(self, head: HeadCrop) -> Callable[[], Any]:
+        return cache(lambda: self._method.extractors[-1].extract([head])[0])
 
     def _ranked(
-        self, edges: Callable[[], Any], nearest: list[Neighbor], enrolled: Enrolled, people: int
+        self,
+        edges: Callable[[], Any] | None,
+        nearest: list[Neighbor],
+        enrolled: Enrolled,
+        people: int,
     ) -> Matched:
-        """With the neighbours in the candidates' order."""
+        """With the neighbours in the candidates' order. Without ``edges``, by the vector alone."""
         if not nearest:
             return Match([], None, "the gallery is empty"), []
         rule, reranker = self._method.rule, self._method.reranker
         ids, best = np.array([n.face_id for n in nearest]), np.array([n.score for n in nearest])
         edge_scores = np.zeros(len(nearest))
-        if reranker and (found := enrolled.edge_templates(ids[rule.reranked(best)].tolist())):
+        if (
+            edges
+            and reranker
+            and (found := enrolled.edge_templates(ids[rule.reranked(best)].tolist()))
+        ):
             places = [place for place, face_id in enumerate(ids.tolist()) if face_id in found]
             templates = np.array([found[face_id] for face_id in ids[places].tolist()])
             edge_scores[places] = reranker.compare(edges(), templates)

@@ -14,6 +14,7 @@ from crosspose.scoring.normalization import COHORT, Normalization
 SHORTLIST = COHORT + 1  # the people who have a say in a decision
 _SURE_MARGIN = 2.5  # deviations above the threshold, which next to no stranger reaches
 _TIE_MARGIN = 0.5  # deviations
+_SETTLED_MARGIN, _SETTLED_LEAD = 1, 2  # deviations, from the threshold and over the runner-up
 
 
 class Moments(NamedTuple):
@@ -83,6 +84,22 @@ class ScoringRule:
             second >= scores[..., 0] - _TIE_MARGIN
         )
         return Ranking(order, scores, crowding, close | (second == scores[..., 0]))
+
+    def is_settled(self, ranking: Ranking, threshold: float, is_turned: bool) -> bool:
+        """Whether one probe's rough scores are so far from any bar that better ones would agree.
+
+        Scores near the rule's own threshold are always refined, whichever ``threshold`` is in use.
+        A turned face's may still rise a long way.
+        """
+        if self.threshold is None or self.normalization is None:
+            return False
+        best, second, *_ = *ranking.scores[:2].tolist(), -math.inf
+        low, high = sorted((threshold, self.threshold))
+        if best < low - _SETTLED_MARGIN:
+            return not is_turned
+        # The second bar is for a name that another face of the photo has too.
+        bars = high + _SETTLED_MARGIN, self.sure_score - ranking.crowding, second + _SETTLED_LEAD
+        return bool(best >= max(bars))
 
     def pair_scores(self, scores: Array, edge_scores: Array) -> Array:
         """As if each were the only face enrolled."""

@@ -1,6 +1,6 @@
 """SFace's vector of a face, from two passes of the network or, if the face is turned, three."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -20,7 +20,7 @@ VECTOR_LENGTH = 128
 COVARIATES = "turned", "profile", "glasses", "sunglasses", "mask", "rendered"
 # Covariates as small as a vector's values cost its codes no precision, and do not shape a graph.
 _SEARCH_SCALES = np.array([1] * VECTOR_LENGTH + [0.25] * len(COVARIATES), np.float32)
-_TURNED = 30  # degrees of yaw, from which the network's own landmarks beat the fit's
+TURNED = 30  # degrees of yaw, from which the network's own landmarks beat the fit's
 # Where the covariates rise from 0 to 1: two with `_turn`, and three with a covering's probability.
 # Most faces then have all of one or none, so that it adds little noise to scores.
 _RAMPS = np.array([(0.1, 0.4), (0.5, 0.65), (0.03, 0.15), (0.1, 0.4), (0.1, 0.4)]).T
@@ -81,23 +81,35 @@ class SfaceExtractor:
 
 
 def sface_features(head: HeadCrop) -> SfaceFeatures:
+    *_, features = passes(head)
+    return features
+
+
+def passes(head: HeadCrop) -> Iterator[SfaceFeatures]:
+    """The features so far, after each pass."""
     pixels, points = head.pixels, head.five_points
     if head.fit.camera.yaw < 0:  # the landmark layer knows faces that look to the right
-        pixels, points = pixels[:, ::-1], alignment.mirrored(points, pixels.shape[1])
+        pixels, points = _core.mirror(pixels), alignment.mirrored(points, pixels.shape[1])
     photo = Photo(pixels)
     crop, matrix = _aligned(photo, points)
     total, feature_map = sface.run(crop)
-    covered = heads.coverings(feature_map)
-    if abs(head.fit.camera.yaw) > _TURNED:
+    covered = heads.coverings(feature_map).tolist()
+    yield _features(total, points, covered)
+    if abs(head.fit.camera.yaw) > TURNED:
         crop, matrix = _aligned(photo, transform_points(matrix, heads.landmarks(feature_map)))
         vector, feature_map = sface.run(crop)
         total = _FIRST_PASS_SHARE * total + vector
         points = transform_points(matrix, heads.landmarks(feature_map))
+        yield _features(total, points, covered)
         crop, _ = _aligned(photo, points)
     # A well aligned crop gives a longer vector, so a sum trusts it more.
-    total += sface.run(np.ascontiguousarray(crop[:, ::-1]))[0]
+    total += sface.run(_core.mirror(crop))[0]
+    yield _features(total, points, covered)
+
+
+def _features(total: Array, points: Array, covered: list[float]) -> SfaceFeatures:
     vector = total / np.linalg.norm(total)
-    amounts, (low, high) = np.array([_turn(points)] * 2 + covered.tolist()), _RAMPS
+    amounts, (low, high) = np.array([_turn(points)] * 2 + covered), _RAMPS
     covariates = [*((amounts - low) / (high - low)).clip(0, 1), heads.rendered(vector)]
     return SfaceFeatures(np.concatenate([vector, covariates], dtype="<f4"))
 

@@ -1,0 +1,39 @@
+"""A large JPEG at the reduced scale that its decoder offers, which takes half the time or less."""
+
+import math
+from collections.abc import Callable
+from functools import cached_property
+
+from PIL import Image
+
+from crosspose.imaging.reading import Readable, read_image
+from crosspose.imaging.warping import Photo
+
+_COARSEST = 3  # level: an eighth
+
+
+class ReducedPhoto(Photo):
+    """Its size and coordinates are those of the full picture; its ``pixels`` may be fewer.
+
+    ``allowed`` gives, for a width and height, by what factor the picture may shrink at most.
+    """
+
+    def __init__(self, readable: Readable, allowed: Callable[[int, int], float]) -> None:
+        def draft(header: Image.Image) -> None:
+            sides[:] = sorted(header.size)
+            most = min(max(allowed(*header.size), 1), 2**_COARSEST, sides[0] / 2)
+            factor = 2 ** max(math.floor(math.log2(most)), 0)
+            header.draft(None, (header.width // factor, header.height // factor))
+
+        sides: list[int] = []
+        super().__init__(read_image(readable, draft))
+        self._readable, longer = readable, max(self.width, self.height)
+        self.reduction = round(sides[1] / longer) if sides else 1
+        if self.reduction > 1:
+            self._levels = {self.reduction.bit_length() - 1: self.pixels}
+            self.height, self.width = sides if self.width == longer else sides[::-1]
+
+    @cached_property
+    def in_full(self) -> Photo:
+        """The file has to be open still."""
+        return self if self.reduction == 1 else Photo(read_image(self._readable))
