@@ -1,5 +1,6 @@
 """The README and docs/: their examples run, and their links lead somewhere."""
 
+import builtins
 import os
 import re
 import runpy
@@ -117,8 +118,23 @@ def test_the_readme_lists_every_page():
     assert [page.name for page in ROOT.glob("docs/*.md") if f"docs/{page.name}" not in readme] == []
 
 
-def test_the_api_reference_has_every_public_name():
+@pytest.fixture(scope="module")
+def api_reference():
+    return runpy.run_path(str(ROOT / "tools" / "api_reference.py"))["page"]()
+
+
+def test_the_api_reference_defines_every_name_in_its_signatures(api_reference):
+    signatures = [body for _, body in BLOCK.findall(api_reference)]
+    signatures += re.findall(r"^- `(\w+(?:[(:]|\.\w+\().*?)`", api_reference, re.MULTILINE)
+    without_parameters = re.sub(r"'.*?'|\w+:", "", "\n".join(signatures))
+    used = set(re.findall(r"(?<![\w.])_?[A-Z]\w*", without_parameters))
+    assert {"Array", "FilePath", "ImageSource", "Progress", "Self"} <= used
+    own, _, foreign = api_reference.partition("### From other packages")
+    defined = [heading.split()[0] for heading in headings_of(own)] + re.findall(r"\w+", foreign)
+    assert used - {*defined, *dir(builtins)} == set()
+
+
+def test_the_api_reference_has_every_public_name(api_reference):
     """Its wording may lag until a release, when .ci/release compares all of it."""
-    current = runpy.run_path(str(ROOT / "tools" / "api_reference.py"))["page"]()
     written = text_of(ROOT / "docs" / "api.md")
-    assert headings_of(written) == headings_of(current), "run python tools/api_reference.py"
+    assert headings_of(written) == headings_of(api_reference), "run tools/api_reference.py"

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
-Array = NDArray[Any]
+Array = NDArray[Any]  # a NumPy array
 T = TypeVar("T")
 _LARGEST = 1e30  # leaves room for sums in float32, and for products of several in float64
 

@@ -20,7 +20,7 @@ from numpy.lib import format as npy
 
 from crosspose._arrays import Array
 
-FilePath = str | os.PathLike[str]
+FilePath = str | os.PathLike[str]  # a path, as text or as a ``pathlib.Path``
 # An archive may expand to this size, or to this many times its own: so no real model is too large.
 MAX_ARCHIVE_BYTES, MAX_EXPANSION = 10**9, 50
 

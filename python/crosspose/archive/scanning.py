@@ -22,7 +22,7 @@ from crosspose.imaging.decoding import MAX_FILE_BYTES
 from crosspose.imaging.formats import RAW_SUFFIXES, raw_error
 from crosspose.recognizer.methods import Method
 
-Report = Callable[[str, Exception], object]
+Report = Callable[[str, Exception], object]  # is given an unreadable file's path, and the error
 _SAVE_EVERY = 2  # seconds
 
 

@@ -17,7 +17,7 @@ from crosspose.recognizer import Recognizer
 from crosspose.scoring.rule import SHORTLIST, Ranking, ScoringRule
 from crosspose.scoring.search import best_per_person
 
-Wanted = str | Collection[str]
+Wanted = str | Collection[str]  # a column's value, or several of which any will do
 
 
 class _Search(NamedTuple):

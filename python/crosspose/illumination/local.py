@@ -9,7 +9,7 @@ from crosspose import _core
 from crosspose._arrays import Array, grey_images, image_stack, listed, real_number
 from crosspose.illumination._checks import odd_window, positive
 
-WeberScale = tuple[float, int, float, float]
+WeberScale = tuple[float, int, float, float]  # sigma, window, alpha and weight
 
 
 def stretch(images: ArrayLike, *, raw: bool = False) -> Array:

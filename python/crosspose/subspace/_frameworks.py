@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from crosspose._arrays import Array, finite, numeric
 from crosspose._core import Coupling
 
-Pair = tuple[int, int]
+Pair = tuple[int, int]  # the numbers of a gallery view and a probe view
 
 
 @dataclass(frozen=True)
