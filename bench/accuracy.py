@@ -1,4 +1,4 @@
-"""Measures the papers' methods and dlib in the studio, for docs/evaluation.md.
+"""Measures the papers' methods and dlib in the studio, for docs/results.md.
 
     python bench/accuracy.py DATA [METHOD ...]
 
@@ -13,7 +13,7 @@ from crosspose.evaluation import ImageFunction, evaluate
 from crosspose.landmarks import find_faces
 from doc_tables import run
 
-DOCS = Path(__file__).parents[1] / "docs" / "evaluation.md"
+DOCS = Path(__file__).parents[1] / "docs" / "results.md"
 COUPLED = "pls", "cca", "blm", "mcls", "dcls", "dmcls", "admcls"
 AB3DMM = "ab3dmm", "ab3dmm:preset=paper", "ab3dmm:preset=legacy"
 METHODS = "dlib", *AB3DMM, *COUPLED, "eigenfaces", "nc"
