@@ -1,20 +1,42 @@
 import os
 import secrets
-import subprocess
-import sys
 from functools import cache
 from pathlib import Path
 
+import joblib
 import psycopg
 import pytest
 
+import commands
 from crosspose import Recognizer
 from crosspose._batches import threaded_map
 from crosspose.faces.face import faces_in
 from crosspose.morphable import RenderedPerson
 from crosspose.networks import sface
 
-NOTICE = "crosspose: using the weaker method 'edges'"
+MOST_WORKERS = 8  # each collects every test, and takes about a gigabyte
+
+
+@pytest.hookimpl(optionalhook=True)
+def pytest_xdist_auto_num_workers(config):
+    """Tests that are named one by one run in this process, where a debugger can reach them."""
+    if all("::" in argument for argument in config.args):
+        return 0
+    return min(joblib.cpu_count(), MOST_WORKERS)
+
+
+@pytest.hookimpl(optionalhook=True)
+def pytest_xdist_setupnodes(specs):
+    """The workers share the cores out: for the kernels, for BLAS, and for joblib's processes."""
+    share = str(max(joblib.cpu_count() // len(specs), 1))
+    for name in "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "LOKY_MAX_CPU_COUNT":
+        os.environ[name] = share
+
+
+@pytest.fixture
+def several_threads(monkeypatch):
+    """Kernels and batches are split, whatever this worker's share. In new processes too."""
+    monkeypatch.setenv("CROSSPOSE_THREADS", "2")
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -61,7 +83,9 @@ def london(shared):
     @cache
     def faces(view):
         paths = sorted((shared / "data" / "london" / view).glob("*.jpg"))
-        return [found[0] for found in threaded_map(faces_in, paths)]
+        with pytest.MonkeyPatch.context() as patch:  # one detector, whichever test asks first
+            patch.delenv("CROSSPOSE_MODELS", raising=False)
+            return [found[0] for found in threaded_map(faces_in, paths)]
 
     return faces
 
@@ -127,19 +151,4 @@ def photo_of():
 
 @pytest.fixture(scope="session")
 def command():
-    """Runs `crosspose` with arguments, and checks its exit status and that nothing crashed.
-
-    The lines that say why `edges` is in use move from `stderr` to `notices`.
-    """
-
-    def run(*arguments, status=0, cwd=None):
-        line = [sys.executable, "-m", "crosspose", *map(str, arguments)]
-        done = subprocess.run(line, cwd=cwd, capture_output=True, encoding="utf-8")
-        assert "Traceback" not in done.stderr, done.stderr
-        assert done.returncode == status, done.stderr
-        lines = done.stderr.splitlines(keepends=True)
-        done.notices = [line for line in lines if line.startswith(NOTICE)]
-        done.stderr = "".join(line for line in lines if line not in done.notices)
-        return done
-
-    return run
+    return commands.run

@@ -5,6 +5,8 @@ from scipy.signal import convolve2d
 
 from crosspose.descriptors import lbp_codes, lbp_histograms, lbp_variance, lpq_codes, lpq_histograms
 
+pytestmark = pytest.mark.usefixtures("several_threads")
+
 IMAGES = ["face", "sidelit", "odd"]
 KINDS = {"lbp": (lbp_codes, lbp_histograms, 59), "lpq": (lpq_codes, lpq_histograms, 256)}
 

@@ -10,6 +10,7 @@ from subprocess import PIPE
 import pytest
 from PIL import Image
 
+from commands import hear_ctrl_c
 from crosspose import Gallery
 from galleries import connected
 
@@ -125,14 +126,16 @@ def test_processes_that_race_give_a_person_one_name(new_address):
 
 @pytest.mark.parametrize("arguments", [["remove", "Ada"], ["identify", "a.png", "a.png"]])
 def test_a_locked_gallery_says_that_it_waits_and_stops_at_once(
-    new_address, photo_of, tmp_path, arguments
+    new_address, photo_of, tmp_path, several_threads, arguments
 ):
     Image.fromarray(photo_of(0)).save(tmp_path / "a.png")
     Gallery(path := new_address()).enroll("Ada", photo_of(0))
     line = [sys.executable, "-m", "crosspose", arguments[0], path, *arguments[1:]]
     with connected(path) as db:
         db.execute("BEGIN; LOCK faces" if isinstance(path, str) else "BEGIN EXCLUSIVE")
-        process = subprocess.Popen(line, stderr=PIPE, text=True, cwd=tmp_path)
+        process = subprocess.Popen(
+            line, stderr=PIPE, text=True, cwd=tmp_path, preexec_fn=hear_ctrl_c
+        )
         assert any("waiting up to 120 s" in said for said in process.stderr)
         process.send_signal(signal.SIGINT)
         process.communicate(timeout=20)

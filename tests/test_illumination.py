@@ -9,6 +9,8 @@ import illumination_oracle as oracle
 from crosspose.illumination import METHODS, normalize
 from yale_b import rank_one
 
+pytestmark = pytest.mark.usefixtures("several_threads")
+
 TWELVE = [name for name in METHODS if name != "none"]
 REPAIRED = {"ssr": "ssr_centred", "lssf": "lssf_centred", "wd": "wd_anysize"}
 OTHER_SETTINGS = {

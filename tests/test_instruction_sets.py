@@ -28,7 +28,7 @@ def test_kernels_on_a_lower_instruction_set(name):
     program = (
         "import sys, pytest, crosspose.runtime as runtime\n"
         f"assert runtime.instruction_set() == {name!r}\n"
-        f"sys.exit(pytest.main(['-q', '-p', 'no:cacheprovider', *{paths!r}]))"
+        f"sys.exit(pytest.main(['-q', '-n0', '-p', 'no:cacheprovider', *{paths!r}]))"
     )
     environment = os.environ | {"CROSSPOSE_SIMD": name}
     run = subprocess.run(

@@ -14,7 +14,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from crosspose import ImageError, Recognizer, cli, subspace
+from crosspose import ImageError, Recognizer, subspace
 from crosspose.datasets import Sample, read_manifest
 from crosspose.evaluation import workers
 from crosspose.evaluation.batches import Batches
@@ -77,15 +77,12 @@ def test_the_command_reads_a_phone_s_200_megapixels(tmp_path, photo_of, command)
     assert command("verify", "large.jpg", "small.png", cwd=tmp_path).stderr == ""
 
 
-def test_the_command_refuses_a_gif_frame_that_pillow_would_allocate(tmp_path, monkeypatch, capfd):
+def test_the_command_refuses_a_gif_frame_that_pillow_would_allocate(tmp_path, command):
     screen = b"GIF89a\1\0\1\0\x80\0\0" + bytes(6)
     frame = b"!\xf9\4\x08\0\0\0\0," + struct.pack("<4H", 0, 0, 65535, 65535) + b"\0\2\2D\1\0;"
     (path := tmp_path / "a.gif").write_bytes(screen + frame)
-    monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", None)  # the command sets it; this restores it
-    monkeypatch.setattr(sys, "argv", ["crosspose", "verify", str(path), str(path)])
-    with capped(1000), pytest.raises(SystemExit):
-        cli.main()
-    assert "limit of 250 megapixels" in capfd.readouterr().err
+    with capped(1000):
+        assert "limit of 250 megapixels" in command("verify", path, path, status=2).stderr
 
 
 def test_workers_have_their_parent_s_limit(monkeypatch):

@@ -7,6 +7,8 @@ from scipy.spatial.distance import cdist
 
 from crosspose import matching
 
+pytestmark = pytest.mark.usefixtures("several_threads")
+
 
 def chi2(a, b):
     total = a[:, None] + b

@@ -18,6 +18,7 @@ from crosspose.matching import chi2_distances
 def default_threads(monkeypatch):
     monkeypatch.delenv("CROSSPOSE_THREADS", raising=False)
     monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
+    monkeypatch.delenv("LOKY_MAX_CPU_COUNT", raising=False)
     yield
     runtime.set_thread_count(None)
 

@@ -15,6 +15,8 @@ from crosspose.archive import Archive, scanning, write_sheets
 from crosspose.gallery import sightings
 from galleries import make_read_only, query
 
+pytestmark = pytest.mark.usefixtures("several_threads")
+
 LONE = {
     f"{name}/{n}.jpg": (seed, yaw)
     for seed, name in enumerate("ab")

@@ -10,7 +10,8 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from crosspose import Gallery, cli
+from commands import hear_ctrl_c
+from crosspose import Gallery
 from crosspose.cli.options import is_saved
 from crosspose.cli.sources import labelled, listed_photos
 
@@ -52,7 +53,9 @@ def folder(prepared, tmp_path, monkeypatch):
     return tmp_path / "work"
 
 
-def test_json_has_every_key_and_a_bad_photo_does_not_stop_the_rest(command, folder):
+def test_json_has_every_key_and_a_bad_photo_does_not_stop_the_rest(
+    command, folder, several_threads
+):
     (folder / "new/0 cut.jpg").write_bytes((folder / "new/1.jpg").read_bytes()[:2000])
     run = command("identify", "g.db", "new", "gone.jpg", "--top", 2, "--format", "json", status=1)
     cut, first, second, stranger, wall, gone = records(run)
@@ -197,17 +200,13 @@ def test_frontalize_replaces_no_file(command, folder):
         (["identify", "g.db", "new", "--method", "new/1.jpg"], "recogniser"),
     ],
 )
-def test_a_mistake_is_one_line_and_changes_nothing(monkeypatch, capfd, folder, arguments, cause):
+def test_a_mistake_is_one_line_and_changes_nothing(command, folder, arguments, cause):
     def contents():
         return {path: path.is_file() and path.read_bytes() for path in folder.rglob("*")}
 
     (folder / "link.npz").symlink_to("g.db")
     before = contents()
-    monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", None)  # the command sets it; this restores it
-    monkeypatch.setattr(sys, "argv", ["crosspose", *arguments])
-    with pytest.raises(SystemExit, match="2"):
-        cli.main()
-    (line,) = capfd.readouterr().err.splitlines()
+    (line,) = command(*arguments, status=2).stderr.splitlines()
     assert cause in line
     assert contents() == before
 
@@ -244,13 +243,13 @@ def test_folders_are_walked_and_not_held(folder, listing):
 
 
 @pytest.mark.parametrize("output", ["table", "csv"])
-def test_results_appear_during_a_batch_and_ctrl_c_ends_it_quietly(output):
+def test_results_appear_during_a_batch_and_ctrl_c_ends_it_quietly(several_threads, output):
     line = [sys.executable, "-m", "crosspose", "identify", "g.db", *["new/1.jpg"] * 20_000]
     with subprocess.Popen(
         [*line, "--format", output],
         stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+        preexec_fn=hear_ctrl_c,
     ) as run:
         assert b"007" in run.stdout.readline() + run.stdout.readline()
         run.send_signal(signal.SIGINT)

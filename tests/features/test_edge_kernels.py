@@ -7,6 +7,8 @@ from scipy import ndimage
 from crosspose import _core
 from crosspose.features.edges import field as edges
 
+pytestmark = pytest.mark.usefixtures("several_threads")
+
 
 def blur(image, sigma):
     return ndimage.gaussian_filter(image, sigma, mode="nearest", radius=int(np.ceil(3 * sigma)))

@@ -103,20 +103,25 @@ def test_a_lone_portrait_s_crop_is_left_as_it_is(path, photo_of):
     assert np.abs(difference).mean() < 2
 
 
-def test_cfp_s_folders_are_accepted_and_both_stores_give_the_same_names(
-    shared, recognizer, tmp_path, new_schema
-):
-    """bench/enrolment.py has all 250."""
+@pytest.fixture(scope="module")
+def cfp_faces(shared):
+    """Of 25 people; bench/enrolment.py has all 250."""
     samples = [s for s in datasets.load(shared / "data/cfp", "cfp") if s.person <= "025"]
     found = zip(samples, threaded_map(lambda s: faces_in(s.path), samples), strict=True)
-    faces = [(s.person, own[0]) for s, own in found if own and not own[0].flaw]
+    return [(s.person, own[0]) for s, own in found if own and not own[0].flaw]
+
+
+def test_cfp_s_folders_are_accepted_and_both_stores_give_the_same_names(
+    cfp_faces, recognizer, tmp_path, new_schema
+):
+    enrolled, others = cfp_faces[::2], cfp_faces[1::2]
     file, server = Gallery(tmp_path / "g.db", recognizer), Gallery(new_schema(), recognizer)
-    added = [result.added for result in file.enroll_many(faces[::2])]
-    assert added == [server.enroll(*pair) for pair in faces[::2]]  # which raises any conflict
-    probes = [face for _, face in faces[1::2]]
+    added = [result.added for result in file.enroll_many(enrolled)]
+    assert added == [server.enroll(*pair) for pair in enrolled]  # which raises any conflict
+    probes = [face for _, face in others]
     answers = list(file.identify_many(probes))
     assert answers == list(server.identify_many(probes))
-    named = Counter(a.name == name for (a,), (name, _) in zip(answers, faces[1::2], strict=True))
+    named = Counter(a.name == name for (a,), (name, _) in zip(answers, others, strict=True))
     assert named[True] > (0.9 if recognizer.method == "sface" else 0.3) * len(probes)
 
 

@@ -26,6 +26,8 @@ from crosspose.images import encode_image
 from crosspose.morphable import RenderedPerson
 from galleries import NAMES, query
 
+pytestmark = pytest.mark.usefixtures("several_threads")
+
 
 def test_turned_faces_get_their_names_and_a_stranger_none(path, photo_of):
     gallery = Gallery(path)

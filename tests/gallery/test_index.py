@@ -5,6 +5,7 @@ from collections import Counter
 from dataclasses import replace
 
 import numpy as np
+import psycopg
 import pytest
 
 from crosspose import Gallery, Recognizer
@@ -88,10 +89,13 @@ def test_the_index_in_memory_is_exact_through_any_change(new_address, recognizer
 
 
 @pytest.fixture
-def large(new_schema, recognizer, vectors, monkeypatch):
+def large(server, new_schema, recognizer, vectors, monkeypatch):
+    """These tests take turns: the first installs pgvector for the whole database."""
     monkeypatch.setattr(server_index, "LARGE", 1000)
     add(Gallery(address := new_schema(), recognizer), vectors[0][:8000], vectors[1][:8000])
-    return address
+    with psycopg.connect(server, autocommit=True) as db:
+        db.execute("SELECT pg_advisory_lock(0)")
+        yield address
 
 
 def test_the_server_s_index_follows_changes(large, recognizer, vectors, monkeypatch):

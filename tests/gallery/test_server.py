@@ -13,17 +13,19 @@ from galleries import connected, query
 SECRET = "Tr0ub4dor"
 
 
-def cut_connections(url):
-    ours = "application_name = 'crosspose' AND datname = current_database()"
+def cut_connections(url, application):
+    """Only that application's: other tests use the server meanwhile."""
+    ours = f"application_name = '{application}'"
     assert query(url, f"SELECT pg_terminate_backend(pid, 5000) FROM pg_stat_activity WHERE {ours}")
 
 
 def test_a_lost_connection_is_a_clear_error_and_loses_nothing(new_schema, photo_of, monkeypatch):
-    (gallery := Gallery(url := new_schema())).enroll("Ada", photo_of(0))
-    cut_connections(url)  # while it is idle, as in a restart
+    name = (url := new_schema()).rpartition("=")[2]
+    (gallery := Gallery(f"{url}&application_name={name}")).enroll("Ada", photo_of(0))
+    cut_connections(url, name)  # while it is idle, as in a restart
     assert gallery.identify(photo_of(0, 20))[0].name == "Ada"
     with monkeypatch.context() as patch:
-        patch.setattr(cache, "keep", lambda *_: cut_connections(url))
+        patch.setattr(cache, "keep", lambda *_: cut_connections(url, name))
         with pytest.raises(GalleryError, match="lost the connection"):
             gallery.enroll("Bob", photo_of(1))
     assert gallery.people() == {"Ada": 1}

@@ -5,6 +5,8 @@ from scipy.spatial.transform import Rotation
 
 from crosspose.morphable import Camera, Light, rasterize, render
 
+pytestmark = pytest.mark.usefixtures("several_threads")
+
 SHAPE = 37, 45
 
 

@@ -8,13 +8,14 @@ from crosspose.evaluation import PROTOCOLS, evaluate, workers
 
 
 @pytest.fixture
-def measure(shared, recognizers, network):
+def measure(shared, recognizers, network, tmp_path_factory):
+    cache = tmp_path_factory.getbasetemp() / "studio-cache"  # each face is found once
+
     def measured(protocol, method, **where):
         plan = PROTOCOLS[protocol]
+        plan = replace(plan, probes=plan.probes | where)
         with workers():
-            return evaluate(
-                replace(plan, probes=plan.probes | where), shared / "data" / protocol, method
-            )
+            return evaluate(plan, shared / "data" / protocol, method, cache=cache)
 
     return measured
 

@@ -11,6 +11,8 @@ from crosspose.scoring.fusion import Fusion
 from crosspose.scoring.rule import SHORTLIST, ScoringRule
 from crosspose.scoring.search import best_per_person, contenders, largest_unit
 
+pytestmark = pytest.mark.usefixtures("several_threads")
+
 
 @pytest.mark.parametrize("width", [1, 7, 64, 134, 515])
 def test_inner_products_of_strided_rows(width):
