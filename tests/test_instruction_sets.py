@@ -15,6 +15,8 @@ KERNEL_TESTS = [
     "scoring/test_search.py",
     "test_descriptors.py",
     "imaging/test_filters.py",
+    "imaging/test_warping.py",
+    "networks/test_layers.py",
     "test_matching.py",
     "morphable/test_rasterizer.py",
 ]

@@ -12,7 +12,7 @@ from torch.nn import functional
 from torch.nn.utils import fuse_conv_bn_eval
 
 from crosspose.faces.profile_fit import CELLS, POINTS, SIDE, STRIDE
-from crosspose.networks.graphs import OPERATOR, Graph, options, schema
+from litert_graph import OPERATOR, Graph, options, schema
 
 _BLOCKS = 2, 3, 3, 3, 3  # at each size, from a half of the window's to a thirty-second
 _FIXED = 2  # sizes whose blocks stay as FaceMesh has them

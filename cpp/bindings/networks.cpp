@@ -1,4 +1,5 @@
 #include "crosspose/networks/mobilenet.hpp"
+#include "crosspose/networks/pyramid_net.hpp"
 #include "images.hpp"
 
 namespace crosspose::bindings {
@@ -21,6 +22,15 @@ void bind_networks(py::module_& module) {
       .def(py::init<Index, FloatTable>())
       .def("add_block", &MobileNet::add_block)
       .def("run", &run);
+  py::class_<PyramidNet>(module, "PyramidNet")
+      .def(py::init<FloatTable>())
+      .def("add_unit", &PyramidNet::add_unit)
+      .def("run", [](const PyramidNet& network, const Array<std::uint8_t>& image,
+                     const Eigen::ArrayXf& levels) {
+        const auto pixels = as_image(image);
+        const WithoutGil released;
+        return network.run(pixels, levels);
+      });
 }
 
 }  // namespace crosspose::bindings

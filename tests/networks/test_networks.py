@@ -11,12 +11,12 @@ from onnx import helper
 from PIL import Image
 
 from crosspose import Gallery, ModelError, Recognizer
+from crosspose.landmarks import yunet
 from crosspose.networks import sface
 from crosspose.networks.converted import converted
-from crosspose.networks.graphs import OPERATOR, Graph, options
-from crosspose.networks.litert import LiteRtNetwork
 from crosspose.networks.models import SFACE, YUNET
 from crosspose.networks.onnx_runtime import OnnxNetwork, onnx_content
+from litert_graph import OPERATOR, Graph, options
 
 WEIGHTS = np.random.default_rng(0).standard_normal((3, 112, 112, 24), np.float32)
 
@@ -38,7 +38,7 @@ def test_yunet_s_conversion_agrees_with_the_published_graph(models, network, sha
             del node.attribute[:]
     published = OnnxNetwork(model.SerializeToString())
     theirs = published.run(pixels[..., ::-1].transpose(2, 0, 1), np.arange(256))
-    maps = LiteRtNetwork(converted(YUNET), pixels.shape).run(pixels, np.arange(256, dtype="f4"))
+    maps = np.split(yunet.network().run(pixels, np.arange(256, dtype="f4")), [80**2, 80**2 + 40**2])
     maps = [each[..., part] for part in np.s_[:1, 1:2, 2:6, 6:] for each in maps]
     assert len(theirs) == len(maps) == 12
     for number, (ours, expected) in enumerate(zip(maps, theirs, strict=True)):
@@ -46,13 +46,16 @@ def test_yunet_s_conversion_agrees_with_the_published_graph(models, network, sha
         np.testing.assert_allclose(values.ravel(), expected.ravel(), atol=1e-3)
 
 
-def test_a_damaged_conversion_is_made_again(network, tmp_path, monkeypatch):
+@pytest.mark.parametrize("place", [0, 5000, 100_000, -500, -100])
+def test_a_damaged_conversion_is_made_again(network, tmp_path, monkeypatch, place):
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
-    content = converted(SFACE)
-    (path,) = tmp_path.glob("crosspose/*.network")
-    path.write_bytes(path.read_bytes().replace(content[5000:5100], bytes(100)))
-    assert converted(SFACE) == content
-    assert path.read_bytes().startswith(content)
+    arrays = converted(YUNET)
+    (path,) = tmp_path.glob("crosspose/*.npz")
+    damaged = bytearray(content := path.read_bytes())
+    damaged[place : place + 90] = bytes(90)
+    path.write_bytes(damaged)
+    np.testing.assert_equal(converted(YUNET), arrays)
+    assert path.read_bytes() == content
 
 
 def write_network(path, weights=WEIGHTS, shape=("batch", 3, 112, 112)):

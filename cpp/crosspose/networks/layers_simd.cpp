@@ -68,26 +68,31 @@ template <int Count, class Body>
   for (int i = 0; i < Count; ++i) body(i);
 }
 
-template <int Pixels>
-void stem_tile(const float* corner, Index stride, const float* table, Panels out, Index channel) {
-  const auto row = [&](Index number, int v) {
-    return load(table + number * out.channels + channel + v * kStep);
-  };
-  Floats sums[Pixels][kVectors];
-  each<Pixels>([&](int p) { each<kVectors>([&](int v) { sums[p][v] = row(kStemBias, v); }); });
-  for (Index y = 0; y < 3; ++y) {
+// The outputs from `channel` on.
+template <int Vectors>
+[[gnu::flatten]] void convolve_tiles(const Windows in, Index cols, const float* table,
+                                     const Panels out, Index channel) {
+  const float* biases = table + in.count * in.taps * out.channels + channel;
+  in_tiles(cols, [&](auto size, Index first) {
+    Floats sums[size][Vectors];
+    each<size>(
+        [&](int p) { each<Vectors>([&](int v) { sums[p][v] = load(biases + v * kStep); }); });
+    const float* weights = table + channel;
+    for (Index y = 0; y < in.count; ++y) {
+      const float* values = in.rows[y] + first * in.step;
 #pragma GCC unroll 1
-    for (Index k = 0; k < 9; ++k) {
-      each<Pixels>([&](int p) {
-        each<kVectors>(
-            [&](int v) { sums[p][v] += corner[y * stride + 3 * p + k] * row(9 * y + k, v); });
-      });
+      for (Index k = 0; k < in.taps; ++k, weights += out.channels) {
+        each<size>([&](int p) {
+          each<Vectors>(
+              [&](int v) { sums[p][v] += values[p * in.step + k] * load(weights + v * kStep); });
+        });
+      }
     }
-  }
-  each<kVectors>([&](int v) {
-    float* target = at_channel(out.values, out.stride, channel + v * kStep);
-    const Floats slope = row(kStemSlope, v) - 1;
-    each<Pixels>([&](int p) { store(target + p * kPanel, prelu(sums[p][v], slope)); });
+    each<Vectors>([&](int v) {
+      float* target = at_channel(out.values, out.stride, channel + v * kStep) + first * kPanel;
+      const Floats slope = load(biases + out.channels + v * kStep) - 1;
+      each<size>([&](int p) { store(target + p * kPanel, prelu(sums[p][v], slope)); });
+    });
   });
 }
 
@@ -213,13 +218,24 @@ inline float squared_size(const float* values, Index channels) {
 }  // namespace
 
 template <InstructionSet Set>
-void LayerKernels<Set>::stem(const float* corner, Index stride, Index cols, const float* table,
-                             Panels out) {
-  for (Index channel = 0; channel < out.channels; channel += kVectors * kStep) {
-    in_tiles(cols, [&](auto size, Index first) {
-      stem_tile<size>(corner + 3 * first, stride, table,
-                      {out.values + first * kPanel, out.stride, out.channels}, channel);
-    });
+void LayerKernels<Set>::convolve(const Windows& in, Index cols, const float* table, Panels out) {
+  Index channel = 0;
+  for (; channel + kVectors * kStep <= out.channels; channel += kVectors * kStep) {
+    convolve_tiles<kVectors>(in, cols, table, out, channel);
+  }
+  if (channel < out.channels) convolve_tiles<1>(in, cols, table, out, channel);
+}
+
+template <InstructionSet Set>
+void LayerKernels<Set>::pool(const float* upper, const float* lower, Index cols, Index channels,
+                             float* out) {
+  for (Index col = 0; col < cols; ++col, upper += 2 * channels, lower += 2 * channels) {
+    for (Index k = 0; k < channels; k += kStep, out += kStep) {
+      const auto of = [&](const float* row) {
+        return larger(load(row + k), load(row + channels + k));
+      };
+      store(out, larger(of(upper), of(lower)));
+    }
   }
 }
 

@@ -1,7 +1,7 @@
-// The layers of a MobileNet, for mobilenet.cpp. Each ends in a PReLU.
+// The layers of networks with depthwise separable convolutions. Each ends in a PReLU.
 //
-// A 1 x 1 convolution multiplies bytes and adds the products in 16 bits, which is four times the
-// rate of floats. The bounds below prove that no sum overflows.
+// An 8-bit 1 x 1 convolution multiplies bytes and adds the products in 16 bits, which is three
+// times the rate of floats. The bounds below prove that no sum overflows.
 #pragma once
 
 #include <cstddef>
@@ -53,19 +53,29 @@ struct Panels {
   Index stride, channels;
 };
 
-// The rows of a float layer's table, which has a column for each output.
-enum Stem : Index { kStemBias = 27, kStemSlope, kStemRows };
+// The windows of a row of outputs: each is `taps` floats from each of `count` rows, and the next
+// one lies `step` floats further.
+struct Windows {
+  const float* rows[3];
+  Index count, taps, step;
+};
+
+// A float layer's table has a column for each output. Its rows are the weights, the bias and the
+// slope, and in a depthwise layer a mean that is taken off the results.
+constexpr Index kStemRows = 27 + 2;
 enum Depthwise : Index { kBias = 9, kSlope, kMean, kDepthwiseRows };
 
 template <InstructionSet>
 struct LayerKernels {
-  // One row of a 3 x 3 convolution of RGB floats. `corner` is the first window's top left.
-  static void stem(const float* corner, Index stride, Index cols, const float* table, Panels out);
+  // One row of a convolution in floats.
+  static void convolve(const Windows& in, Index cols, const float* table, Panels out);
   static void pointwise(Levels in, Index pixels, const std::uint8_t* weights, Panels out);
   // One row of a 3 x 3 depthwise convolution with a step of 1 or 2, less its means. `rows` are
   // those above, at and below it. Each pixel's channels are written together, `out_stride` apart.
   static void depthwise(const Panels rows[3], Index cols, int step, const float* table, float* out,
                         Index out_stride);
+  // The largest of each 2 x 2 pixels, from two rows.
+  static void pool(const float* upper, const float* lower, Index cols, Index channels, float* out);
   // Gives each pixel the finest scale that the bounds allow.
   static void quantize(const float* values, Index stride, Index pixels, Levels out);
 };

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "crosspose/networks/layers_simd.hpp"
+#include "crosspose/networks/row_ring.hpp"
 #include "crosspose/runtime/checks.hpp"
 
 namespace crosspose {
@@ -11,30 +11,6 @@ namespace {
 using namespace layers;
 
 constexpr Index kBand = 3;  // rows of floats that are made at a time; two bands stay in cache
-
-// Two bands of a float map, and a row of zeros for what lies past its edge.
-class RowRing {
- public:
-  RowRing(Index side, Index channels)
-      : side_(side),
-        channels_(channels),
-        values_(channels / kPanel * stride()),
-        zeros_(side * kPanel) {
-    std::fill_n(zeros_.data(), side * kPanel, 0);
-  }
-
-  Panels row(Index y) const {
-    if (y < 0 || y >= side_) return {zeros_.data(), 0, channels_};
-    return {values_.data() + y % (2 * kBand) * side_ * kPanel, stride(), channels_};
-  }
-
- private:
-  // An odd number of cache lines, so that the panels fall in different sets.
-  Index stride() const { return (2 * kBand * side_ + 1) * kPanel; }
-
-  Index side_, channels_;
-  Scratch<float> values_, zeros_;
-};
 
 class ByteMap {
  public:
@@ -55,7 +31,7 @@ class ByteMap {
 template <class Simd, class Make>
 ByteMap depthwise_of(Simd simd, Index side, const FloatTable& table, int step, Make make) {
   const Index channels = table.cols(), cols = side / step, stride = channels + kPanel;
-  const RowRing ring(side, channels);
+  const RowRing ring(side, side, channels, 2 * kBand);
   const Scratch<float> line(cols * stride);
   ByteMap result(cols, channels);
   for (Index y = 0, made = 0; y < cols; ++y) {
@@ -133,7 +109,8 @@ void MobileNet::run(Image<const std::uint8_t> image, float* vector, Index mapped
   dispatch<LayerKernels>([&](auto simd) {
     const auto stem = [&](Index top, Index count, Panels out) {
       for (Index y = top; y < top + count; ++y, out.values += side_ * kPanel) {
-        simd.stem(&levels(y, 0), levels.cols(), side_, stem_.data(), out);
+        simd.convolve({{&levels(y, 0), &levels(y + 1, 0), &levels(y + 2, 0)}, 3, 9, 3}, side_,
+                      stem_.data(), out);
       }
     };
     ByteMap bytes = depthwise_of(simd, side_, blocks_[0].depthwise, blocks_[0].step, stem);

@@ -1,6 +1,5 @@
 """A large JPEG at the reduced scale that its decoder offers, which takes half the time or less."""
 
-import math
 from collections.abc import Callable
 from functools import cached_property
 
@@ -8,8 +7,6 @@ from PIL import Image
 
 from crosspose.imaging.reading import Readable, read_image
 from crosspose.imaging.warping import Photo
-
-_COARSEST = 3  # level: an eighth
 
 
 class ReducedPhoto(Photo):
@@ -21,8 +18,10 @@ class ReducedPhoto(Photo):
     def __init__(self, readable: Readable, allowed: Callable[[int, int], float]) -> None:
         def draft(header: Image.Image) -> None:
             sides[:] = sorted(header.size)
-            most = min(max(allowed(*header.size), 1), 2**_COARSEST, sides[0] / 2)
-            factor = 2 ** max(math.floor(math.log2(most)), 0)
+            most = min(allowed(*header.size), sides[0] / 2)
+            # A last row or column that is cut short would shift the picture as it is turned.
+            fits = (n for n in (8, 4, 2) if n <= most and all(-side % n <= 1 for side in sides))
+            factor = next(fits, 1)
             header.draft(None, (header.width // factor, header.height // factor))
 
         sides: list[int] = []

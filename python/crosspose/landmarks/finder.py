@@ -1,7 +1,7 @@
 """Finds every face in a photo: a survey at every scale, then a close look at each candidate."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cache, cached_property, partial
 
@@ -60,10 +60,15 @@ def find_faces(image: ImageSource | Photo, min_face: float | None = None) -> lis
     photo = as_photo(image)
     min_face = checked_min_face(min_face) or _default_min_face(photo.width, photo.height)
     upright = survey(photo, min_face, 0)
-    smallest = min((each.detection.side for each in upright if each.support >= SURE), default=0)
+    sure = [each.detection for each in upright if each.support >= SURE]
+    smallest = min((each.side for each in sure), default=0)
     glanced = cache(partial(glance, photo, max(2 * min_face, _TURNED_SHARE * smallest)))
-    upright = [_judged(each, glanced) for each in upright]
-    faces = list(_new_faces(photo, upright, [], 0, min_face))
+    faces: list[FoundFace] = []
+    if sure and surveyor() is not FULL_RANGE:
+        # YuNet can be sure of a face that is upside down, but is surer once that is turned.
+        faces += _new_faces(photo, [x for x in glanced(2) if _beats(x, sure)], [], 2, min_face)
+        upright = [x._replace(is_plain=_is_plain(x)) for x in upright]
+    faces += _new_faces(photo, upright, faces, 0, min_face)
     for turns in 1, 2, 3:
         if faces:
             faces += _new_faces(photo, glanced(turns), faces, turns, min_face)
@@ -107,13 +112,16 @@ def _default_min_face(width: int, height: int) -> float:
     return max(_MIN_FACE, _MIN_SHARE * (shorter if longer >= _PANORAMA * shorter else longer))
 
 
-def _judged(candidate: Candidate, glanced: Callable[[int], list[Candidate]]) -> Candidate:
-    """YuNet can be sure of a face that is upside down, but is surer once that is turned."""
+def _beats(candidate: Candidate, rivals: list[Detection]) -> bool:
+    """Whether some of them lie in its place, and it scores higher than those."""
     own = candidate.detection
-    if candidate.support < SURE or own.turns or own.eye_gap < _FRONTAL or surveyor() is FULL_RANGE:
-        return candidate
-    rivals = [x.detection.box for n in (1, 2, 3) for x in glanced(n) if x.support >= own.score]
-    return candidate._replace(is_plain=_is_new(own, np.reshape(rivals, (-1, 4))))
+    scores = [each.score for each in rivals if not _is_new(own, each.box[None])]
+    return own.score > max(scores, default=math.inf)
+
+
+def _is_plain(candidate: Candidate) -> bool:
+    own = candidate.detection
+    return candidate.support >= SURE and own.eye_gap > _FRONTAL and not own.turns
 
 
 def _new_faces(
@@ -141,7 +149,8 @@ def _examined(
     photo: Photo, candidate: Candidate, turns: int, min_face: float, usual: set[int]
 ) -> FoundFace | None:
     """The candidate as a face, if the evidence is enough. The dearer looks come only if needed."""
-    if max(min_face / _MIN_FACE, candidate.detection.side / _CLOSE_FACE) < photo.reduction:
+    ample = max(min_face / _MIN_FACE, candidate.detection.side / _CLOSE_FACE)  # as a reduction
+    if ample < photo.reduction and candidate.support >= _HOPELESS:
         photo = photo.in_full
     if candidate.is_plain and candidate.detection.side >= _LEEWAY * min_face:
         landmarks, probability = facemesh.trace(photo, candidate.detection)

@@ -22,10 +22,10 @@ os.register_at_fork(
 
 
 class LiteRtNetwork:
-    """The network in ``content``, for one window at a time of this ``shape``, or of its own."""
+    """The network in ``content``, for one window at a time."""
 
-    def __init__(self, content: bytes, shape: tuple[int, ...] | None = None) -> None:
-        self._content, self._shape = content, shape
+    def __init__(self, content: bytes) -> None:
+        self._content = content
         with _without_greeting():
             first = self._load()
         # An interpreter serves one thread at a time; list.pop and list.append are atomic.
@@ -53,7 +53,7 @@ class LiteRtNetwork:
         # One thread: LiteRT's own pool would not survive a fork.
         interpreter = Interpreter(model_content=self._content, num_threads=1)
         source = interpreter.get_input_details()[0]
-        interpreter.resize_tensor_input(source["index"], (1, *(self._shape or source["shape"][1:])))
+        interpreter.resize_tensor_input(source["index"], (1, *source["shape"][1:]))
         interpreter.allocate_tensors()
         return interpreter
 

@@ -1,9 +1,6 @@
 """OpenCV's SFace (Zhong et al. 2021), on the core's MobileNet."""
 
-import io
 from functools import cache
-
-import numpy as np
 
 from crosspose import _core
 from crosspose._arrays import Array
@@ -21,8 +18,8 @@ def run(crop: Array) -> tuple[Array, Array]:
 
 @cache
 def network() -> _core.MobileNet:
-    with np.load(io.BytesIO(converted(SFACE))) as arrays:
-        made = _core.MobileNet(_SIDE, arrays["stem"])
-        for block, stride in enumerate(arrays["strides"].tolist()):
-            made.add_block(arrays[f"depthwise_{block}"], stride, arrays[f"pointwise_{block}"])
+    arrays = converted(SFACE)
+    made = _core.MobileNet(_SIDE, arrays["stem"])
+    for block, stride in enumerate(arrays["strides"].tolist()):
+        made.add_block(arrays[f"depthwise_{block}"], stride, arrays[f"pointwise_{block}"])
     return made

@@ -3,9 +3,7 @@
 The graph is one chain: convolutions, each with batch normalisation and PReLU, then a dense layer.
 """
 
-import io
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
@@ -25,21 +23,20 @@ class _Layer:
     stride: int = 1
 
 
-def convert(content: bytes) -> bytes:
-    """An ``.npz`` file of the stem, the strides, and each block's two layers."""
+def convert(content: bytes) -> dict[str, Array]:
+    """The stem, the strides, and each block's two layers."""
     stem, *layers, dense = _layers(content)
     zeros = np.zeros(len(layers[-1].weights))
     unchanged = np.eye(9)[4].reshape(3, 3, 1) + zeros.reshape(-1, 1, 1, 1)
     layers += [_Layer(unchanged, zeros, zeros + 1, layers[-1].means), _by_pixel(dense)]
-    arrays: dict[str, Any] = {"stem": _table(stem), "strides": [x.stride for x in layers[::2]]}
+    arrays = {"stem": _table(stem), "strides": np.array([x.stride for x in layers[::2]])}
     for block, (depthwise, pointwise) in enumerate(zip(layers[::2], layers[1::2], strict=True)):
         # Values that are centred lose less in 8 bits, and so does the weights' rounding.
         weights = pointwise.weights[:, 0, 0]
         bias = pointwise.bias + np.einsum("oi,i", weights, depthwise.means)
         arrays[f"depthwise_{block}"] = _table(depthwise, depthwise.means)
         arrays[f"pointwise_{block}"] = _core.pack_pointwise(weights, bias, pointwise.slopes)
-    np.savez(file := io.BytesIO(), **arrays)
-    return file.getvalue()
+    return arrays
 
 
 def _layers(content: bytes) -> list[_Layer]:

@@ -1,70 +1,52 @@
-"""Rewrites YuNet's ONNX graph as a LiteRT file, for any multiples of 32 pixels."""
+"""Rewrites YuNet's ONNX graph as the tables of the core's PyramidNet.
+
+After its stem, every unit is a pointwise convolution, a depthwise one and perhaps a ReLU.
+"""
 
 from collections.abc import Sequence
-from itertools import pairwise
 
 import numpy as np
 
 from crosspose._arrays import Array
-from crosspose.networks.graphs import OPERATOR, Graph, Operation, operations, options, schema
+from crosspose.networks.graphs import Operation, operations
 
-_HEADS, _STRIDES = 4, 3  # each head has a pointwise and a depthwise layer for each stride
-
-
-def convert(content: bytes) -> bytes:
-    """It takes ``(1, rows, columns, 3)`` RGB levels from 0 to 255.
-
-    It gives a map at each of three strides, of 16 channels: a class logit, an objectness logit, a
-    box and five points.
-    """
-    graph, steps = Graph(), list(operations(content))
-    heads = [step for step in steps if step.kind == "Conv"][-2 * _HEADS * _STRIDES :]
-    trunk = steps[: [step.result for step in steps].index(heads[0].result) + 1]
-    tensors = {"input": (source := graph.tensor((1, 32, 32, 3)))}
-    for step, following in pairwise(trunk):
-        inputs = [tensors[name] for name in step.sources if name in tensors]
-        if step.kind == "Conv":
-            weights, bias = _joined([step])
-            weights = weights[..., ::-1] if inputs == [source] else weights  # it learned on BGR
-            stride, relu = step.settings["strides"][0], following.kind == "Relu"
-            made = graph.convolution(inputs[0], weights, bias, stride, relu=relu)
-        elif step.kind == "Relu":
-            made = inputs[0]
-        elif step.kind == "MaxPool":
-            made = _halved(graph, inputs[0])
-        elif step.kind == "Resize":
-            made = _doubled(graph, inputs[0])
-        else:
-            made = graph.apply(OPERATOR.ADD, inputs, graph.shape(inputs[0]), options("Add"))
-        tensors[step.result] = made
-    results = []
-    for first in range(0, 2 * _STRIDES, 2):  # one stride's heads are run as one
-        flow = tensors[heads[first].sources[0]]
-        for layer in first, first + 1:
-            parts = sorted(heads[layer :: 2 * _STRIDES], key=lambda step: len(step.arrays[0]))
-            flow = graph.convolution(flow, *_joined(parts), 1)
-        results.append(flow)
-    return graph.file(source, results)
+_HEADS, _STRIDES = 4, 3
 
 
-def _joined(convolutions: Sequence[Operation]) -> tuple[Array, Array]:
-    """The weights and biases of all their outputs."""
-    weights = np.concatenate([step.arrays[0] for step in convolutions]).transpose(0, 2, 3, 1)
-    return weights, np.concatenate([step.arrays[1].ravel() for step in convolutions])
+def convert(content: bytes) -> dict[str, Array]:
+    """A row of ``links`` has a unit's source, whether it pools, and its coarser map or -1."""
+    steps = list(operations(content))
+    makers = {step.result: step for step in steps}
+    stem, *layers = (step for step in steps if step.kind == "Conv")
+    pairs = list(zip(layers[::2], layers[1::2], strict=True))
+    trunk, heads = pairs[: -_HEADS * _STRIDES], pairs[-_HEADS * _STRIDES :]
+    # One stride's heads run as one: the class, the objectness, the box and the points.
+    heads.sort(key=lambda pair: len(pair[0].arrays[0]))
+    units = [[pair] for pair in trunk] + [heads[first::_STRIDES] for first in range(_STRIDES)]
+    numbers = {step.result: n for n, step in enumerate([stem, *(last for _, last in trunk)])}
+
+    def link(tensor: str) -> tuple[int, bool, int]:
+        if tensor in numbers:
+            return numbers[tensor], False, -1
+        step = makers[tensor]
+        if step.kind == "Add":
+            finer, coarser = sorted(link(name)[0] for name in step.sources)
+            return finer, False, coarser
+        return link(step.sources[0])[0], step.kind == "MaxPool", -1
+
+    stem.arrays[0] = stem.arrays[0][:, ::-1]  # it learned on BGR
+    links = [link(unit[0][0].sources[0]) for unit in units]
+    arrays = {"stem": _table([stem], 0), "links": np.array(links)}
+    for number, unit in enumerate(units):
+        pointwise, depthwise = zip(*unit, strict=True)
+        arrays[f"pointwise_{number}"] = _table(pointwise, 1)
+        arrays[f"depthwise_{number}"] = _table(depthwise, number >= len(trunk), 0)
+    return arrays
 
 
-def _halved(graph: Graph, flow: int) -> int:
-    _, rows, cols, channels = graph.shape(flow)
-    sizes = dict.fromkeys(["strideH", "strideW", "filterHeight", "filterWidth"], 2)
-    pooling = options("Pool2D", padding=schema.Padding.VALID, **sizes)
-    return graph.apply(OPERATOR.MAX_POOL_2D, [flow], (1, rows // 2, cols // 2, channels), pooling)
-
-
-def _doubled(graph: Graph, flow: int) -> int:
-    """To the nearest pixel, by four copies. LiteRT's own resizing would fix the picture's size."""
-    _, rows, cols, channels = graph.shape(flow)
-    joining, spreading = options("Concatenation", axis=3), options("DepthToSpace", blockSize=2)
-    flow = graph.apply(OPERATOR.CONCATENATION, [flow] * 4, (1, rows, cols, 4 * channels), joining)
-    return graph.apply(
-        OPERATOR.DEPTH_TO_SPACE, [flow], (1, 2 * rows, 2 * cols, channels), spreading
-    )
+def _table(layers: Sequence[Operation], *constants: float) -> Array:
+    """Their weights and biases side by side, over a row for each constant: the slope, the mean."""
+    weights = np.concatenate([step.arrays[0] for step in layers]).transpose(2, 3, 1, 0)
+    biases = np.concatenate([step.arrays[1].ravel() for step in layers])
+    rows = weights.reshape(-1, len(biases)), biases, np.outer(constants, np.ones_like(biases))
+    return np.vstack(rows, dtype=np.float32)

@@ -1,4 +1,4 @@
-"""The methods that can be chosen by name. The rarer ones' modules are imported only when they are."""
+"""The methods that can be chosen by name. A rare one's modules are imported only when it is."""
 
 import json
 import logging

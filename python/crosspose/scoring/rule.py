@@ -93,7 +93,7 @@ class ScoringRule:
         """
         if self.threshold is None or self.normalization is None:
             return False
-        best, second, *_ = *ranking.scores[:2].tolist(), -math.inf
+        best, second = ranking.scores[0], ranking.scores[1:2].max(initial=-math.inf)
         low, high = sorted((threshold, self.threshold))
         if best < low - _SETTLED_MARGIN:
             return not is_turned

@@ -1,4 +1,4 @@
-"""The core's MobileNet against the same layers in float64."""
+"""The core's networks against the same layers in float64."""
 
 import numpy as np
 import pytest
@@ -11,18 +11,24 @@ def prelu(values, slopes):
 
 
 def windows(image, step):
-    padded, side = np.pad(image, [(1, 1), (1, 1), (0, 0)]), len(image)
-    return [padded[y : y + side : step, x : x + side : step] for y, x in np.ndindex(3, 3)]
+    padded, (rows, cols, _) = np.pad(image, [(1, 1), (1, 1), (0, 0)]), image.shape
+    return [padded[y : y + rows : step, x : x + cols : step] for y, x in np.ndindex(3, 3)]
+
+
+def convolved(flow, table):
+    return prelu(flow @ table[:-2] + table[-2], table[-1])
+
+
+def depthwise(flow, table, step):
+    flow = sum(part * taps for part, taps in zip(windows(flow, step), table, strict=False))
+    return prelu(flow + table[9], table[10]) - table[11]
 
 
 def expected(image, stem, blocks):
     """Each block's map. The last one's outputs are not yet chosen by pixel."""
-    flow = np.concatenate(windows((image - 127.5) / 128, 1), axis=2) @ stem[:27]
-    flow, maps = prelu(flow + stem[27], stem[28]), []
+    flow, maps = convolved(np.dstack(windows((image - 127.5) / 128, 1)), stem), []
     for table, step, weights, biases, slopes in blocks:
-        flow = sum(part * taps for part, taps in zip(windows(flow, step), table, strict=False))
-        flow = prelu(flow + table[9], table[10]) - table[11]
-        maps.append(flow := prelu(flow @ weights.T + biases, slopes))
+        maps.append(flow := prelu(depthwise(flow, table, step) @ weights.T + biases, slopes))
     return maps
 
 
@@ -86,3 +92,33 @@ def test_layers_that_do_not_fit_are_refused():
     ]:
         with pytest.raises(ValueError, match=cause):
             network(side, stem, blocks).run(np.zeros((2, 2, 3), np.uint8), 0)
+
+
+@pytest.mark.parametrize("shape", [(8, 8), (24, 88), (56, 16)])
+def test_a_pyramid_agrees_with_floats(shape):
+    random = np.random.default_rng(shape[0])
+    image, levels = random.integers(0, 256, (*shape, 3), np.uint8), random.random(256)
+    made = _core.PyramidNet(stem := random.normal(0, 0.3, (29, 16)))
+    maps = [convolved(np.dstack(windows(levels[image], 2)), stem)]
+    for source, pools, coarser, outputs in [
+        (0, True, None, 48),
+        (1, True, None, 48),
+        (1, False, 2, 32),
+        (3, False, None, 16),
+        (2, False, None, 16),
+    ]:
+        rows, cols, inputs = (flow := maps[source]).shape
+        if pools:
+            flow = flow.reshape(rows // 2, 2, cols // 2, 2, inputs).max(axis=(1, 3))
+        if coarser:
+            flow = flow + maps[coarser].repeat(2, axis=0).repeat(2, axis=1)
+        tables = [random.normal(0, 0.3, (count, outputs)) for count in (inputs + 2, 12)]
+        assert made.add_unit(source, pools, coarser, *tables) == len(maps)
+        maps.append(depthwise(convolved(flow, tables[0]), tables[1], 1))
+    truth = np.concatenate([each.reshape(-1, 16) for each in maps[-2:]])
+    assert error(made.run(image, levels), truth) < 1e-5
+    with pytest.raises(ValueError, match="multiples of the largest stride"):
+        made.run(image[4:], levels)
+    for source, coarser, cause in (6, None, "no such"), (1, None, "fit its"), (4, 4, "half as"):
+        with pytest.raises(ValueError, match=cause):
+            made.add_unit(source, False, coarser, np.zeros((18, 16)), np.zeros((12, 16)))

@@ -1,0 +1,115 @@
+"""What is skipped for speed changes no answer."""
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from crosspose import Gallery, datasets
+from crosspose._batches import threaded_map
+from crosspose.faces.face import faces_in
+from crosspose.imaging import reduced
+from crosspose.imaging.reading import encode_image
+from crosspose.landmarks import find_faces
+from crosspose.networks import sface
+from crosspose.scoring.rule import Ranking, ScoringRule
+from scoring_data import face_of
+
+
+def counted(monkeypatch, owner, name):
+    calls, original = [], getattr(owner, name)
+    monkeypatch.setattr(owner, name, lambda *args: calls.append(args) or original(*args))
+    return calls
+
+
+def in_full(gallery, face):
+    """With every pass, and the edge field."""
+    recognizer, threshold = gallery.recognizer, gallery.threshold
+    made = recognizer._features(face.head)
+    matched = recognizer._match(face, gallery._search.current(), 5, threshold, made)
+    return recognizer._decided([face], [matched], 5, threshold)[0]
+
+
+def test_settled_faces_get_the_answers_of_all_passes(
+    shared, recognizers, network, tmp_path, monkeypatch
+):
+    samples = [s for s in datasets.load(shared / "data/cfp", "cfp") if int(s.person) <= 20]
+    faces = dict(zip(samples, threaded_map(lambda s: face_of("cfp", s), samples), strict=True))
+    gallery = Gallery(tmp_path / "g.db", recognizers["sface"])
+    firsts = [s for s in samples if s.matches({"pose": "frontal"}) and int(s.get("shot")) == 1]
+    gallery.enroll_many((sample.person, faces.pop(sample)) for sample in firsts[::2])
+    passes = counted(monkeypatch, sface, "run")
+    quick = [gallery.identify(face)[0] for face in faces.values()]
+    spent = len(passes)
+    for found, face in zip(quick, faces.values(), strict=True):
+        whole = in_full(gallery, face)
+        assert found.name == whole.name
+        if abs(found.candidates[0].score - gallery.threshold) < 1:
+            assert found == whole
+    assert spent < 0.7 * (len(passes) - spent)
+
+
+@pytest.mark.parametrize(
+    ("scores", "crowding", "threshold", "is_turned", "settled"),
+    [
+        ([4.1, 2], 2, 3, True, True),
+        ([4.1], 2, 3, False, True),
+        ([3.9, 0], 2, 3, False, False),
+        ([6, 4.5], 2, 3, False, False),  # it may be a tie
+        ([4.1, 0], 1, 3, False, False),  # it may lose its name to another face
+        ([4.1, 0], 2, 5, False, False),
+        ([3.5, 0], 2, -100, False, False),
+        ([1.9, 0], 2, 3, False, True),
+        ([1.9, 0], 2, 3, True, False),
+        ([1.9, 0], 2, 2, False, False),
+        ([2.5, 0], 2, 100, False, False),
+    ],
+)
+def test_only_scores_far_from_every_bar_are_settled(
+    scores, crowding, threshold, is_turned, settled
+):
+    rule = ScoringRule.from_arrays({"threshold": 3, "normalization": np.zeros(6)})
+    ranking = Ranking(np.arange(len(scores)), np.array(scores), np.array(crowding), np.array(False))
+    assert rule.is_settled(ranking, threshold, is_turned) is settled
+
+
+@pytest.mark.parametrize(
+    ("size", "side", "decodings"),
+    [
+        ((4001, 3001), 1500, 1),
+        ((4001, 3001), 300, 2),
+        ((1920, 1080), 900, 1),
+        ((1920, 1080), 200, 2),
+    ],
+)
+def test_a_large_jpeg_and_its_array_give_one_name(
+    recognizer, shared, tmp_path, monkeypatch, size, side, decodings
+):
+    gallery, london = Gallery(tmp_path / "g.db", recognizer), shared / "data/london"
+    for path in sorted(london.glob("neutral_front/*.jpg"))[:4]:
+        gallery.enroll(path.name[:3], path)
+    frame, exif = Image.new("RGB", size, (200, 200, 190)), Image.Exif()
+    frame.paste(Image.open(london / "smiling_front/001_08.jpg").resize((side, side)), (700, 100))
+    exif[274] = 6
+    content = encode_image(np.rot90(np.array(frame)), "JPEG", quality=92, exif=exif)
+    reads = counted(monkeypatch, reduced, "read_image")
+    (quick,) = gallery.identify(content)
+    assert len(reads) == decodings
+    (whole,) = gallery.identify(frame)
+    assert quick.name == whole.name == "001"
+    assert np.abs(np.subtract(quick.landmarks, whole.landmarks)).max() < side / 100
+
+
+def test_a_face_to_enrol_loses_no_detail_to_a_reduced_photo(photo_of, monkeypatch):
+    frame = Image.new("RGB", (2000, 1500), (200, 200, 190))
+    frame.paste(Image.fromarray(photo_of(0)).resize((500, 500)), (700, 100))
+    content = encode_image(np.array(frame), "JPEG", quality=92)
+    for to_enrol, decodings in (False, 1), (True, 2):
+        reads = counted(monkeypatch, reduced, "read_image")
+        (face,) = faces_in(content, to_enrol=to_enrol)
+        assert 160 < face.box[3] - face.box[1] < 340 and len(reads) == decodings
+
+
+def test_a_face_on_its_head_is_not_taken_for_a_plain_one(shared, network):
+    for path in sorted(shared.glob("data/london/smiling_front/*.jpg"))[:16]:
+        (face,) = find_faces(Image.open(path).rotate(180))
+        assert face.detection.turns == 2, path
