@@ -37,25 +37,38 @@ def embedding(folder, pixels, *, tight=False, middle=False):
     return _describe(folder, image, 1, middle)
 
 
-def embedding_of_file(folder, path):
-    """Shrunk until a face of 32 pixels, or of a sixtieth of the longer side, has 16."""
+def embeddings_of_file(folder, path):
+    """Of every face, largest first.
+
+    The photo is shrunk until a face of 32 pixels, or of a sixtieth of the longer side, has 16.
+    """
     image = cv2.imread(str(path))
-    return _describe(folder, image, 16 / max(32, max(image.shape) / 60), middle=False)
+    faces = _faces(folder, image, 16 / max(32, max(image.shape) / 60))
+    return [_vector(folder, image, face) for face in faces]
+
+
+def embedding_of_crop(folder, crop):
+    """Of an aligned BGR crop."""
+    vector = _models(folder)[1].feature(crop)[0]
+    return vector / np.linalg.norm(vector)
 
 
 def _describe(folder, image, zoom, middle):
-    detector, recognizer = _models(folder)
-    small = (
-        image
-        if zoom == 1
-        else cv2.resize(image, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_AREA)
-    )
-    detector.setInputSize(small.shape[1::-1])
-    if (faces := detector.detect(small)[1]) is None:
+    if not (faces := _faces(folder, image, zoom)):
         return None
     if middle:
-        face = min(faces, key=lambda box: math.dist(2 * box[:2] + box[2:4], small.shape[1::-1]))
-    else:
-        face = max(faces, key=lambda box: box[2] * box[3])
-    vector = recognizer.feature(recognizer.alignCrop(image, face / zoom))[0]
-    return vector / np.linalg.norm(vector)
+        faces.sort(key=lambda box: math.dist(2 * box[:2] + box[2:4], image.shape[1::-1]))
+    return _vector(folder, image, faces[0])
+
+
+def _faces(folder, image, zoom):
+    detector = _models(folder)[0]
+    if zoom != 1:
+        image = cv2.resize(image, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_AREA)
+    detector.setInputSize(image.shape[1::-1])
+    faces = detector.detect(image)[1]
+    return [] if faces is None else sorted(faces / zoom, key=lambda box: -box[2] * box[3])
+
+
+def _vector(folder, image, face):
+    return embedding_of_crop(folder, _models(folder)[1].alignCrop(image, face))

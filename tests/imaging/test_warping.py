@@ -52,14 +52,15 @@ def test_a_reduced_photo_shows_the_same_places(orientation, allowed, reduction):
     exif[274] = orientation
     pixels = (128 + 30 * smooth / smooth.std()).clip(0, 255).astype(np.uint8)
     content = encode_image(pixels, "JPEG", quality=95, exif=exif)
-    full, reduced = Photo(content), ReducedPhoto(io.BytesIO(content), lambda *size: allowed)
+    full, reduced = Photo(content), ReducedPhoto(io.BytesIO(content), lambda *size: allowed, 50)
     assert (reduced.reduction, reduced.width, reduced.height) == (
         reduction,
         full.width,
         full.height,
     )
     assert len(reduced.pixels) == math.ceil(full.height / reduction)
-    assert np.array_equal(reduced.in_full.pixels, full.pixels)
+    assert reduced.showing(50 * reduction) is reduced
+    assert np.array_equal(reduced.showing(49 * reduction).pixels, full.pixels)
     for side in 60, 300:
         matrix = Window(200, 210, side, 0.2).photo_from_crop(30)
         gaps = reduced.crop(matrix, (30, 30)) - full.crop(matrix, (30, 30)).astype(float)
@@ -68,11 +69,11 @@ def test_a_reduced_photo_shows_the_same_places(orientation, allowed, reduction):
 
 def test_it_is_reduced_only_as_far_as_its_sides_divide():
     content = encode_image(PIXELS[:34, :48], "JPEG")
-    assert ReducedPhoto(io.BytesIO(content), lambda *size: 8).reduction == 2
+    assert ReducedPhoto(io.BytesIO(content), lambda *size: 8, 50).reduction == 2
 
 
 @pytest.mark.parametrize(("file_format", "rows"), [("PNG", 37), ("JPEG", 3)])
 def test_other_formats_and_slivers_stay_whole(file_format, rows):
     content = encode_image(PIXELS[:rows], file_format)
-    photo = ReducedPhoto(io.BytesIO(content), lambda *size: 8)
-    assert photo.in_full is photo and np.array_equal(photo.pixels, Photo(content).pixels)
+    photo = ReducedPhoto(io.BytesIO(content), lambda *size: 8, 50)
+    assert photo.showing(1) is photo and np.array_equal(photo.pixels, Photo(content).pixels)

@@ -93,6 +93,9 @@ def test_a_user_s_network_gets_the_aligned_crop(tmp_path, photo_of, name, option
     levels = face.head.aligned()[..., ::-1] / 255 if options else face.head.aligned() / 127.5 - 1
     expected = np.einsum("yxc,cyxk->k", levels, WEIGHTS)
     assert recognizer.embed(face) @ expected / np.linalg.norm(expected) > 0.999
+    assert np.array_equal(
+        recognizer.embed(face.head.aligned(), aligned=True), recognizer.embed(face)
+    )
     assert (recognizer.method, recognizer.threshold) == (name, None)
     assert np.array_equal(
         pickle.loads(pickle.dumps(recognizer)).embed(face), recognizer.embed(face)

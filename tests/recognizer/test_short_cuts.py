@@ -6,7 +6,6 @@ from PIL import Image
 
 from crosspose import Gallery, datasets
 from crosspose._batches import threaded_map
-from crosspose.faces.face import faces_in
 from crosspose.imaging import reduced
 from crosspose.imaging.reading import encode_image
 from crosspose.landmarks import find_faces
@@ -99,14 +98,33 @@ def test_a_large_jpeg_and_its_array_give_one_name(
     assert np.abs(np.subtract(quick.landmarks, whole.landmarks)).max() < side / 100
 
 
-def test_a_face_to_enrol_loses_no_detail_to_a_reduced_photo(photo_of, monkeypatch):
+def test_only_a_probe_of_sface_makes_do_with_less_detail(
+    recognizer, photo_of, tmp_path, monkeypatch
+):
     frame = Image.new("RGB", (2000, 1500), (200, 200, 190))
     frame.paste(Image.fromarray(photo_of(0)).resize((500, 500)), (700, 100))
     content = encode_image(np.array(frame), "JPEG", quality=92)
-    for to_enrol, decodings in (False, 1), (True, 2):
-        reads = counted(monkeypatch, reduced, "read_image")
-        (face,) = faces_in(content, to_enrol=to_enrol)
-        assert 160 < face.box[3] - face.box[1] < 340 and len(reads) == decodings
+    gallery, reads = (
+        Gallery(tmp_path / "g.db", recognizer),
+        counted(monkeypatch, reduced, "read_image"),
+    )
+    gallery.enroll("Ada", content)
+    assert len(reads) == 2
+    (found,) = gallery.identify(content)
+    assert found.candidates[0].name == "Ada" and 160 < found.box[3] - found.box[1] < 340
+    assert len(reads) == (3 if recognizer.method == "sface" else 4)
+
+
+def test_an_aligned_crop_takes_one_pass(recognizers, london, monkeypatch):
+    recognizer, faces = recognizers["sface"], london("neutral_front")[:4]
+    whole, passes = np.array(list(recognizer.embed_many(faces))), counted(monkeypatch, sface, "run")
+    crops = [face.head.aligned() for face in faces]
+    *vectors, error = recognizer.embed_many([*crops, crops[0][1:]], aligned=True)
+    assert len(passes) == 4 and "112 x 112 pixels, not 112 x 111" in str(error)
+    assert np.linalg.norm(vectors, axis=1) == pytest.approx(1)
+    assert np.array_equal(vectors @ whole.T > 0.9, np.eye(4))
+    with pytest.raises(ValueError, match="no landmarks or face"):
+        recognizer.embed(faces[0], aligned=True)
 
 
 def test_a_face_on_its_head_is_not_taken_for_a_plain_one(shared, network):

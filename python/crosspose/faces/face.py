@@ -12,14 +12,13 @@ from crosspose.faces.head_crop import HeadCrop, projected_mesh
 from crosspose.faces.quality import rejection_reason
 from crosspose.imaging.reading import ImageSource, digest_of, opened, read_image
 from crosspose.imaging.warping import Photo
-from crosspose.landmarks.finder import FoundFace, find_faces, for_search, in_detail
+from crosspose.landmarks.finder import FoundFace, find_faces, for_search
 from crosspose.landmarks.schemes import checked_landmarks
 
 NO_FACE = "no face found"
 _BACKGROUND = 1 / 3  # of the largest face's height
-# A face's least height in a reduced photo: for a pixel to the millimetre, and to be named as well.
-_FULL_DETAIL, _AMPLE_DETAIL = 170, 80
-Box = tuple[int, int, int, int]
+FULL_DETAIL = 170  # pixels of a face's height; a head's crop holds no more
+Box = tuple[int, int, int, int]  # left, top, right and bottom, in pixels
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,28 +70,29 @@ def faces_in(
     landmarks: ArrayLike | None = None,
     min_face: float | None = None,
     *,
-    to_enrol: bool = False,
+    detail: float = FULL_DETAIL,
+    with_source: bool = False,
 ) -> list[Face]:
     """Every face, largest first; or the one at the given ``landmarks``.
 
-    Faces ``to_enrol`` have their ``source``, and all the detail that a head's crop can hold.
+    A large JPEG is decoded in full only if a face would otherwise have less ``detail``.
     """
     if isinstance(image, Photo):
-        return _faces_of(image, landmarks, min_face, 0)
+        return _faces_of(image, landmarks, min_face)
     with opened(image) as readable:
         photo = (
-            Photo(read_image(readable)) if landmarks is not None else for_search(readable, min_face)
+            Photo(read_image(readable))
+            if landmarks is not None
+            else for_search(readable, min_face, detail)
         )
-        faces = _faces_of(photo, landmarks, min_face, _FULL_DETAIL if to_enrol else _AMPLE_DETAIL)
-        if not to_enrol:
+        faces = _faces_of(photo, landmarks, min_face)
+        if not with_source:
             return faces
         source = digest_of(readable)
     return [replace(face, source=source) for face in faces]
 
 
-def _faces_of(
-    photo: Photo, landmarks: ArrayLike | None, min_face: float | None, detail: float
-) -> list[Face]:
+def _faces_of(photo: Photo, landmarks: ArrayLike | None, min_face: float | None) -> list[Face]:
     if landmarks is not None:
         points = checked_landmarks(landmarks)
         head = HeadCrop.cut(photo, points)
@@ -101,7 +101,7 @@ def _faces_of(
         box = box_inside(photo, np.concatenate([outline.min(0), outline.max(0)]))
         return [Face(head, box, None, None, _placement(head, points))]
     found = find_faces(photo, min_face)
-    faces = [face_at(*in_detail(photo, each, detail)) for each in found]
+    faces = [face_at(photo, each) for each in found]
     boxes = np.array([each.box for each in found])
     for number, face in enumerate(faces):
         zoom, x, y = face._placement
@@ -113,7 +113,7 @@ def _faces_of(
 
 
 def face_at(photo: Photo, found: FoundFace) -> Face:
-    head = HeadCrop.cut(photo, found.landmarks)
+    head = HeadCrop.cut(photo.showing(found.detection.side), found.landmarks)
     placement = _placement(head, found.landmarks)
     return Face(head, box_inside(photo, found.box), found.detection.score, None, placement)
 

@@ -98,6 +98,11 @@ class FunctionExtractor(CosineScores):
     def extract(self, heads: Sequence[HeadCrop]) -> list[Embedding]:
         return [Embedding(self._vector(head, self.fingerprint.shape[1])) for head in heads]
 
+    def embed_aligned(self, crop: Array) -> Array:
+        if not self._aligned:
+            raise ValueError("the function takes a whole head, and not an aligned crop")
+        return unit_vector(self._function(crop.copy()), "the function", self.fingerprint.shape[1])
+
     def _vector(self, head: HeadCrop, length: int | None = None) -> Array:
         vector = self._function(head.aligned() if self._aligned else head.pixels.copy())
         return unit_vector(vector, "the function", length)

@@ -64,7 +64,10 @@ class NetworkExtractor(CosineScores):
         return {"file": str(self._file), "sha256": self._sha256, **settings}
 
     def extract(self, heads: Sequence[HeadCrop]) -> list[Embedding]:
-        return [Embedding(self._vector(head, self._levels)) for head in heads]
+        return [Embedding(self.embed_aligned(head.aligned())) for head in heads]
+
+    def embed_aligned(self, crop: Array) -> Array:
+        return self._vector(crop, self._levels)
 
     @cached_property
     def _network(self) -> "LiteRtNetwork | OnnxNetwork":
@@ -80,13 +83,13 @@ class NetworkExtractor(CosineScores):
         """
 
         def likeness(levels: str) -> float:
-            vectors = np.array([self._vector(head, levels) for head in example_heads()])
+            vectors = np.array([self._vector(head.aligned(), levels) for head in example_heads()])
             return float((vectors @ vectors.T)[np.triu_indices(len(vectors), 1)].mean())
 
         return "bytes" if likeness("signed") > _BLIND and likeness("bytes") < _SEEING else "signed"
 
-    def _vector(self, head: HeadCrop, levels: str) -> Array:
-        return unit_vector(self._run(head.aligned(), levels), "the network")
+    def _vector(self, crop: Array, levels: str) -> Array:
+        return unit_vector(self._run(crop, levels), "the network")
 
     def _run(self, crop: Array, levels: str) -> Array:
         network, window = self._network, crop[..., :: self._step]

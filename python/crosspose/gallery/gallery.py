@@ -167,7 +167,12 @@ class Gallery:
         ``min_face`` is the least height to search for, as in `landmarks.find_faces`.
         """
         top, recognizer = whole_number(top, "top", 1), self.recognizer
-        faces = [image] if isinstance(image, Face) else faces_in(image, landmarks, min_face)
+        detail = recognizer._method.detail
+        faces = (
+            [image]
+            if isinstance(image, Face)
+            else faces_in(image, landmarks, min_face, detail=detail)
+        )
         with self._store.database.connected():
             enrolled = self._search.current()
             threshold = recognizer._required(self._thresholds.at(enrolled.size))

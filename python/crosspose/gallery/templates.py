@@ -15,7 +15,7 @@ from crosspose.gallery import cache
 from crosspose.gallery.store import Entry, Store
 from crosspose.recognizer.methods import Method
 
-Progress = Callable[[int, int], None]
+Progress = Callable[[int, int], None]  # is given the work done, and its total
 _SAVE_EVERY = 64  # faces; an interrupted re-indexing resumes from the last save
 
 

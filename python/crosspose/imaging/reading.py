@@ -22,6 +22,7 @@ from crosspose.imaging.formats import BASE64, BASE64_MESSAGE
 from crosspose.imaging.formats import SUFFIXES as SUFFIXES
 from crosspose.imaging.levels import from_array, from_pillow
 
+# A photo: its path, its bytes, an open binary file, a PIL image or an RGB array.
 ImageSource = FilePath | bytes | IO[bytes] | Image.Image | Array
 Readable = IO[bytes] | Array  # a seekable file, or upright RGB pixels
 

@@ -12,10 +12,13 @@ from crosspose.imaging.warping import Photo
 class ReducedPhoto(Photo):
     """Its size and coordinates are those of the full picture; its ``pixels`` may be fewer.
 
-    ``allowed`` gives, for a width and height, by what factor the picture may shrink at most.
+    ``allowed`` gives, for a width and height, by what factor the picture may shrink at most. A face
+    that is left with less ``detail`` in pixels has it decoded again, so the file must stay open.
     """
 
-    def __init__(self, readable: Readable, allowed: Callable[[int, int], float]) -> None:
+    def __init__(
+        self, readable: Readable, allowed: Callable[[int, int], float], detail: float
+    ) -> None:
         def draft(header: Image.Image) -> None:
             sides[:] = sorted(header.size)
             most = min(allowed(*header.size), sides[0] / 2)
@@ -26,13 +29,15 @@ class ReducedPhoto(Photo):
 
         sides: list[int] = []
         super().__init__(read_image(readable, draft))
-        self._readable, longer = readable, max(self.width, self.height)
+        self._readable, self._detail, longer = readable, detail, max(self.width, self.height)
         self.reduction = round(sides[1] / longer) if sides else 1
         if self.reduction > 1:
             self._levels = {self.reduction.bit_length() - 1: self.pixels}
             self.height, self.width = sides if self.width == longer else sides[::-1]
 
+    def showing(self, height: float) -> Photo:
+        return self._whole if self.reduction > max(height / self._detail, 1) else self
+
     @cached_property
-    def in_full(self) -> Photo:
-        """The file has to be open still."""
-        return self if self.reduction == 1 else Photo(read_image(self._readable))
+    def _whole(self) -> Photo:
+        return Photo(read_image(self._readable))

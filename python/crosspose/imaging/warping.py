@@ -23,8 +23,8 @@ class Photo:
         self.height, self.width = self.pixels.shape[:2]
         self._levels = {0: self.pixels}
 
-    @property
-    def in_full(self) -> "Photo":
+    def showing(self, height: float) -> "Photo":
+        """The picture with enough detail for a face of this height, or with all that it has."""
         return self
 
     def crop(self, photo_from_crop: ArrayLike, shape: tuple[int, int]) -> Array:

@@ -3,6 +3,7 @@
 import numpy as np
 
 from crosspose._arrays import Array
+from crosspose.errors import ImageError
 from crosspose.imaging.warping import Photo
 
 SIDE = 112
@@ -30,6 +31,12 @@ def aligned(photo: Photo, points: Array, template: Array = TEMPLATE) -> tuple[Ar
     shift = source.mean() - step * target.mean()
     matrix = np.array([[step.real, -step.imag, shift.real], [step.imag, step.real, shift.imag]])
     return photo.crop_on_black(matrix, (SIDE, SIDE)), matrix
+
+
+def checked_crop(pixels: Array) -> Array:
+    if (shape := pixels.shape[:2]) != (SIDE, SIDE):
+        raise ImageError(f"an aligned crop has {SIDE} x {SIDE} pixels, not {shape[1]} x {shape[0]}")
+    return pixels
 
 
 def mirrored(points: Array, width: int) -> Array:

@@ -24,7 +24,7 @@ _CLOSE_FACE = 52  # pixels, at which both BlazeFace detectors are surest
 _HOPELESS = 0.4  # if neither the survey's score nor the close look's reaches it
 _CERTAIN = 1.7  # the survey's score and the close look's, past which no other turn is tried
 _TURNED_SHARE = 0.4  # of the smallest sure upright square: the least face that lies another way
-_SURE_MESH = 0.99
+_LIKELY, _SURE_MESH = 0.7, 0.99  # a score of the survey, and one of the mesh
 _FRONTAL, _PROFILE = 0.85, 0.3  # eye gaps. On a profile the mesh is wrong, however sure it is
 # A face's evidence is the scores of both close looks, plus these shares of the survey's and the
 # mesh's. It has to rise with the number of such faces that would fit in the photo, since each is a
@@ -60,13 +60,13 @@ def find_faces(image: ImageSource | Photo, min_face: float | None = None) -> lis
     photo = as_photo(image)
     min_face = checked_min_face(min_face) or _default_min_face(photo.width, photo.height)
     upright = survey(photo, min_face, 0)
-    sure = [each.detection for each in upright if each.support >= SURE]
-    smallest = min((each.side for each in sure), default=0)
+    smallest = min((each.detection.side for each in upright if each.support >= SURE), default=0)
     glanced = cache(partial(glance, photo, max(2 * min_face, _TURNED_SHARE * smallest)))
     faces: list[FoundFace] = []
-    if sure and surveyor() is not FULL_RANGE:
+    likely = [each.detection for each in upright if each.support >= _LIKELY]
+    if likely and surveyor() is not FULL_RANGE:
         # YuNet can be sure of a face that is upside down, but is surer once that is turned.
-        faces += _new_faces(photo, [x for x in glanced(2) if _beats(x, sure)], [], 2, min_face)
+        faces += _new_faces(photo, [x for x in glanced(2) if _beats(x, likely)], [], 2, min_face)
         upright = [x._replace(is_plain=_is_plain(x)) for x in upright]
     faces += _new_faces(photo, upright, faces, 0, min_face)
     for turns in 1, 2, 3:
@@ -84,7 +84,7 @@ def checked_min_face(min_face: float | None) -> float | None:
     return None if min_face is None else float(min_face)
 
 
-def for_search(readable: Readable, min_face: float | None) -> ReducedPhoto:
+def for_search(readable: Readable, min_face: float | None, detail: float) -> Photo:
     """As small as leaves the least face as many pixels as it has in a small photo.
 
     A large photo is at least halved if the survey allows, as its faces are seldom that small.
@@ -95,16 +95,7 @@ def for_search(readable: Readable, min_face: float | None) -> ReducedPhoto:
         return max(least, 2) if least >= 1 and width * height >= _LARGE_PHOTO else least
 
     checked_min_face(min_face)
-    return ReducedPhoto(readable, allowed)
-
-
-def in_detail(photo: Photo, face: FoundFace, height: float) -> tuple[Photo, FoundFace]:
-    """In the full photo, if a reduced one gives the face fewer pixels of ``height``."""
-    if photo.reduction == 1 or max(face.box[2:] - face.box[:2]) >= height * photo.reduction:
-        return photo, face
-    if len(face.landmarks) > len(face.detection.points):
-        face = replace(face, landmarks=facemesh.trace(photo.in_full, face.detection)[0])
-    return photo.in_full, face
+    return ReducedPhoto(readable, allowed, detail)
 
 
 def _default_min_face(width: int, height: int) -> float:
@@ -149,9 +140,9 @@ def _examined(
     photo: Photo, candidate: Candidate, turns: int, min_face: float, usual: set[int]
 ) -> FoundFace | None:
     """The candidate as a face, if the evidence is enough. The dearer looks come only if needed."""
-    ample = max(min_face / _MIN_FACE, candidate.detection.side / _CLOSE_FACE)  # as a reduction
-    if ample < photo.reduction and candidate.support >= _HOPELESS:
-        photo = photo.in_full
+    # A second decoding is dear, so a doubtful face gets it only if the first is too coarse to tell.
+    if candidate.support >= (_HOPELESS if min_face < _MIN_FACE * photo.reduction else _LIKELY):
+        photo = photo.showing(candidate.detection.side)
     if candidate.is_plain and candidate.detection.side >= _LEEWAY * min_face:
         landmarks, probability = facemesh.trace(photo, candidate.detection)
         if probability >= _SURE_MESH:

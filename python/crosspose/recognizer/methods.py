@@ -16,11 +16,12 @@ from numpy.typing import ArrayLike
 from crosspose._arrays import one_of, real_number
 from crosspose._files import FilePath, bundled_arrays
 from crosspose.errors import ModelError
+from crosspose.faces.face import FULL_DETAIL
 from crosspose.faces.head_crop import HeadCrop
 from crosspose.faces.quality import LENIENT, STRICT, Gate
 from crosspose.features.edges.extractor import EdgeExtractor
 from crosspose.features.extractor import Extractor, Features, digest_of
-from crosspose.features.sface.extractor import TURNED, SfaceExtractor, passes
+from crosspose.features.sface.extractor import AMPLE_DETAIL, TURNED, SfaceExtractor, passes
 from crosspose.networks.download import obtain
 from crosspose.networks.models import SFACE, YUNET
 from crosspose.scoring.rule import Ranking, ScoringRule
@@ -51,6 +52,11 @@ class Method:
     def gate(self) -> Gate:
         """For probes. A user's network has not been measured on poor faces."""
         return LENIENT if self.name == "sface" else STRICT
+
+    @property
+    def detail(self) -> float:
+        """The height of a probe's face, in pixels, beyond which it gains nothing."""
+        return AMPLE_DETAIL if self.name == "sface" else FULL_DETAIL
 
     @cached_property
     def key(self) -> str:

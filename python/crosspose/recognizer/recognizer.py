@@ -1,14 +1,14 @@
 """A recognition method with its threshold, and the one way from a photo to a name."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from crosspose._arrays import Array, listed, real_number
+from crosspose._arrays import Array, flag, listed, real_number
 from crosspose._batches import outcomes
 from crosspose._files import FilePath
 from crosspose.errors import FaceError, ModelError
@@ -16,8 +16,9 @@ from crosspose.faces.face import Face, chosen_face, faces_in
 from crosspose.faces.head_crop import HeadCrop
 from crosspose.faces.quality import rejection_reason
 from crosspose.features.extractor import Features
-from crosspose.imaging.reading import ImageSource
+from crosspose.imaging.reading import ImageSource, load_image
 from crosspose.imaging.streams import snapshot
+from crosspose.landmarks.alignment import checked_crop
 from crosspose.recognizer import saved
 from crosspose.recognizer.enrolled import Enrolled, Identification, Neighbor, Verification
 from crosspose.recognizer.methods import NETWORK, Method, build, resolved
@@ -109,7 +110,7 @@ class Recognizer:
 
         ``min_face`` is the least height to search for, as in `landmarks.find_faces`.
         """
-        return faces_in(image, landmarks, min_face, to_enrol=True)
+        return faces_in(image, landmarks, min_face, with_source=True)
 
     def face(
         self,
@@ -130,20 +131,30 @@ class Recognizer:
         landmarks: ArrayLike | None = None,
         *,
         face: int | None = None,
+        aligned: bool = False,
     ) -> Array:
         """A face's float32 unit vector. Those of one method are compared by their dot product.
 
+        An ``aligned`` image is a 112 x 112 crop on ArcFace's five points. It is not searched for a
+        face, and goes through the network once.
         Raises `ModelError` if the method has no network, as when the default is ``"edges"``.
         """
         self._require_vectors()
-        found = image if isinstance(image, Face) else chosen_face(faces_in(image, landmarks), face)
-        features: Any = self._method.extractor.extract([found.head])[0]
-        return features.vector.copy()
+        extractor: Any = self._method.extractor
+        if flag(aligned, "aligned"):
+            if isinstance(image, Face) or landmarks is not None or face is not None:
+                raise ValueError("an aligned crop is an image, with no landmarks or face to choose")
+            return extractor.embed_aligned(checked_crop(load_image(image)))
+        if not isinstance(image, Face):
+            image = chosen_face(faces_in(image, landmarks, detail=self._method.detail), face)
+        return extractor.extract([image.head])[0].vector.copy()
 
-    def embed_many(self, images: Iterable[ImageSource | Face]) -> Iterator[Array | Exception]:
+    def embed_many(
+        self, images: Iterable[ImageSource | Face], *, aligned: bool = False
+    ) -> Iterator[Array | Exception]:
         """`embed` for each, in order, on all threads. A bad photo's error takes its place."""
         self._require_vectors()
-        return outcomes(self.embed, images, snapshot)
+        return outcomes(partial(self.embed, aligned=flag(aligned, "aligned")), images, snapshot)
 
     def verify(
         self,

@@ -17,6 +17,7 @@ from crosspose.networks import sface
 from crosspose.networks.models import SFACE
 
 VECTOR_LENGTH = 128
+AMPLE_DETAIL = 80  # pixels of a face's height
 COVARIATES = "turned", "profile", "glasses", "sunglasses", "mask", "rendered"
 # Covariates as small as a vector's values cost its codes no precision, and do not shape a graph.
 _SEARCH_SCALES = np.array([1] * VECTOR_LENGTH + [0.25] * len(COVARIATES), np.float32)
@@ -58,6 +59,10 @@ class SfaceExtractor:
 
     def extract(self, heads: Sequence[HeadCrop]) -> list[SfaceFeatures]:
         return list(map(sface_features, heads))
+
+    def embed_aligned(self, crop: Array) -> Array:
+        vector = sface.run(crop)[0]
+        return vector / np.linalg.norm(vector)
 
     def compare(self, probe: SfaceFeatures, templates: Array) -> Array:
         scores = _core.inner_products(self._weights(probe.template), templates)
