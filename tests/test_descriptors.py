@@ -113,14 +113,16 @@ def test_any_layout_of_a_stack_gives_the_single_results(function):
 
 
 @pytest.mark.parametrize("radius", range(1, 8))
-@pytest.mark.parametrize("codes", [lbp_codes, lpq_codes])
-def test_bytes_give_the_codes_of_doubles_on_smooth_flat_and_harsh_images(codes, radius):
+@pytest.mark.parametrize(
+    ("codes", "option"), [(lbp_codes, False), (lpq_codes, False), (lpq_codes, True)]
+)
+def test_bytes_give_the_codes_of_doubles_on_smooth_flat_and_harsh_images(codes, option, radius):
     y, x = np.indices((97, 131))
     smooth = 128 + 127 * np.sin(x / 40) * np.cos(y / 31)
     images = [smooth, np.where(x > y, smooth, 255), 255 * (noise(97, 131) > 99), x + y]
     images += [np.where(x, 255 - noise(97, 131, seed=seed) % 2, 0) for seed in range(20)]
     stack = np.array(images).astype(np.uint8)
-    settings = (radius, False) if codes is lbp_codes else (2 * radius + 1,)
+    settings = (radius if codes is lbp_codes else 2 * radius + 1), option
     np.testing.assert_array_equal(codes(stack, *settings), codes(stack.astype(float), *settings))
 
 

@@ -182,13 +182,17 @@ def _variances(radius: float, points: int, stack: Array) -> Array:
     return _core.local_variances(stack, radius, points)
 
 
-_lpq = lru_cache(maxsize=32)(_core.lpq)
+@lru_cache(maxsize=32)
+def _lpq(window: int, decorrelate: bool) -> _core.Coder:
+    return _core.lpq(whole_number(window, "window", 3), decorrelate)
 
 
 def _lpq_coders(window: object, decorrelate: object) -> list[_core.Coder]:
+    if type(window) is int and type(decorrelate) is bool:  # the general way takes a microsecond
+        return [_lpq(window, decorrelate)]
     if not isinstance(decorrelate, (int, np.bool_, np.integer)) or decorrelate not in (0, 1):
         raise ValueError(f"decorrelate must be True or False, not {decorrelate!r}")
-    windows = [window] if type(window) is int else _scales(window, "window")
+    windows = _scales(window, "window")
     return [_lpq(whole_number(each, "window", 3), bool(decorrelate)) for each in windows]
 
 
@@ -209,13 +213,17 @@ def _shared_centres(maps: list[Array]) -> list[Array]:
 def _histograms(
     coders: list[_core.Coder], images: ArrayLike, grid: tuple[int, int], weights: ArrayLike | None
 ) -> Array:
-    array = grey_images(images)
+    # The general conversions would add a twentieth to the time for a face.
+    if type(images) is np.ndarray and images.ndim == 2 and images.dtype.type is np.uint8:
+        array, stack = images, np.ascontiguousarray(images)[None]
+    else:
+        array = grey_images(images)
+        stack = image_stack(array)
     if weights is not None:
         weights = packed(numeric(weights, "weights", (2, 3)), np.float32)
         if weights.shape != array.shape:
             raise ValueError(f"weights must have the shape {array.shape}, not {weights.shape}")
     rows, cols = whole_pair(grid, "grid", 1, max(array.shape[-2:]))
-    stack = image_stack(array)
     if len(coders) == 1:
         histograms = coders[0].histograms(stack, rows, cols, weights)
     else:

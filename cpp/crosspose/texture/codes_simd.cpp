@@ -61,53 +61,52 @@ void lbp_strip_of_levels(const Strip<std::int16_t>& strip) {
   });
 }
 
-// LPQ's responses in the precision Real, for a column as wide as one vector.
+// Hides where a value came from. GCC would load a vector again for each use, and carry those
+// behind a pointer from row to row on the stack. Loads and stores are what limits the filters.
+template <class T>
+inline T opaque(T value) {
+#ifdef __x86_64__
+  if constexpr (std::is_pointer_v<T>) {
+    asm("" : "+r"(value));
+  } else {
+    asm("" : "+v"(value));
+  }
+#endif
+  return value;
+}
+
+// The sums under LPQ's eight filters in the precision Real, for a column as wide as one vector.
 // Radius 0 stands for any radius; the usual ones are compiled in so that their loops unroll.
 template <class Real, int Radius>
 class LpqColumn {
  public:
   using Reals = Vector<Real>;
-  using Code = Lane<Real>;
 
   explicit LpqColumn(const LpqFilters& filters) : radius_(filters.radius) {
     for (int k = 1; k <= radius(); ++k) {
       cosines_[k] = filters.cosines[k], sines_[k] = filters.sines[k];
     }
-    for (int i = 0; i < 32; ++i) mixing_[i] = Reals{} + Real(filters.mixing[i]);
-    for (int j = 0; j < 8; ++j) masks_[j] = Vector<Code>{} + (1 << filters.bits[j]);
   }
 
-  // Calls use(y, codes, the size of the faintest response) for each row.
-  template <class Value, class Use>
-  void code(const Value* values, Index stride, Index rows, Real tie, void* scratch, Use use) const {
-    Spectrum* across = static_cast<Spectrum*>(scratch);
+  // Each row's sums are in the order that LpqFilters::mixing takes.
+  template <class Value>
+  [[gnu::always_inline]] void filter(const Value* values, Index stride, Index rows,
+                                     Reals (*sums)[8]) const {
+    Reals across[kStripRows + 2 * kMostRadius][3];
     for (Index y = 0; y < rows + 2 * radius(); ++y) {
       const Value* centre = values + y * stride + radius();
-      across[y] = transform([&](int k) { return load_as<Real>(centre + k); });
+      const auto [flat, cosine, sine] =
+          transform([&](int k) { return opaque(load_as<Real>(centre + k)); });
+      across[y][0] = flat, across[y][1] = cosine, across[y][2] = sine;
     }
-    for (Index y = 0; y < rows; ++y) {
-      const Spectrum* centre = across + y + radius();
-      const Spectrum flat = transform([&](int k) { return centre[k].flat; });
-      const Spectrum cosine = transform([&](int k) { return centre[k].cosine; });
-      const Spectrum sine = transform([&](int k) { return centre[k].sine; });
-      const Reals parts[2][4] = {{cosine.flat, flat.cosine, cosine.cosine, sine.sine},
-                                 {sine.flat, flat.sine, cosine.sine, sine.cosine}};
-      Vector<Code> codes{};
-      Reals faintest{};
-#pragma GCC unroll 8
-      for (int j = 0; j < 8; ++j) {
-        const Reals *part = parts[j / 4], *mix = mixing_ + 4 * j;
-        const Reals response =
-            mix[0] * part[0] + mix[1] * part[1] + mix[2] * part[2] + mix[3] * part[3];
-        codes |= (response > tie) & masks_[j];
-        const Reals size = Reals(Vector<Code>(response) & ~Vector<Code>(-Reals{}));
-        faintest = j == 0 ? size : smaller(faintest, size);
-      }
-      use(y, codes, faintest);
-    }
+    Index y = 0;
+    for (; y + 2 <= rows; y += 2) filter_down<2>(opaque(across + y), sums + y);
+    if (y < rows) filter_down<1>(opaque(across + y), sums + y);
   }
 
  private:
+  static constexpr int kMostRadius = Radius ? Radius : kMostLpqRadius;
+
   // The sum of a window's samples, and their sums weighted by the cosine and by the sine.
   struct Spectrum {
     Reals flat, cosine, sine;
@@ -115,70 +114,173 @@ class LpqColumn {
 
   int radius() const { return Radius ? Radius : radius_; }
 
+  // Neighbouring rows share their loads.
+  template <int Rows>
+  [[gnu::always_inline]] void filter_down(const Reals (*across)[3], Reals (*sums)[8]) const {
+    constexpr int kPlaces[3][3] = {{-1, 1, 5}, {0, 2, 6}, {4, 7, 3}};  // [across][down]
+#pragma GCC unroll 3
+    for (int kind = 0; kind < 3; ++kind) {
+      Reals held[2 * Radius + Rows];
+#pragma GCC unroll 14
+      for (int k = 0; k < 2 * Radius + Rows; ++k) held[k] = opaque(across[k][kind]);
+#pragma GCC unroll 2
+      for (int y = 0; y < Rows; ++y) {
+        const auto [flat, cosine, sine] = transform(
+            [&](int k) { return Radius ? held[y + Radius + k] : across[y + radius() + k][kind]; });
+        if (kind > 0) sums[y][kPlaces[kind][0]] = flat;
+        sums[y][kPlaces[kind][1]] = cosine;
+        sums[y][kPlaces[kind][2]] = sine;
+      }
+    }
+  }
+
   template <class Sample>
   [[gnu::always_inline]] Spectrum transform(Sample sample) const {
-    const Reals middle = sample(0), both = sample(1) + sample(-1);
-    Spectrum spectrum{middle + both, middle + cosines_[1] * both,
-                      sines_[1] * (sample(1) - sample(-1))};
-    for (int k = 2; k <= radius(); ++k) {
+    const Reals middle = sample(0);
+    Spectrum spectrum{middle, middle, -Reals{}};
+    for (int k = 1; k <= radius(); ++k) {
       const Reals after = sample(k), before = sample(-k);
       spectrum.flat += after + before;
       spectrum.cosine += cosines_[k] * (after + before);
-      spectrum.sine += sines_[k] * (after - before);
+      spectrum.sine += k == 1 ? after - before : sines_[k] * (after - before);
     }
     return spectrum;
   }
 
   int radius_;
-  Real cosines_[128], sines_[128];
-  Reals mixing_[32];
-  Vector<Code> masks_[8];
+  Real cosines_[kMostRadius + 1], sines_[kMostRadius + 1];
 };
 
-// Codes the rows from `top` up to `bottom` and the columns from `left` up to `right`.
-template <int Radius, class Value>
-void lpq_in_doubles(const LpqColumn<double, Radius>& column, const Strip<Value> strip, Index top,
-                    Index bottom, Index left, Index right, void* scratch) {
-  using Codes = Vector<typename Strip<Value>::Code, kLanes<double>>;
-  for (Index x = left; x < right; x += kLanes<double>) {
-    const Index first = top * strip.stride + x;
-    column.code(strip.values + first, strip.stride, bottom - top, kLpqTie * strip.span, scratch,
-                [&](Index y, auto codes, auto) {
-                  store(strip.codes + first + y * strip.stride,
-                        __builtin_convertvector(codes, Codes));
-                });
+// The codes by their definition, in doubles.
+template <int Radius>
+class ExactLpq {
+ public:
+  explicit ExactLpq(const LpqFilters& filters) : column_(filters) {
+    for (int i = 0; i < 32; ++i) mixing_[i] = Doubles{} + filters.mixing[i];
+    for (int j = 0; j < 8; ++j) masks_[j] = Vector<std::int64_t>{} + (1 << filters.bits[j]);
   }
-}
+
+  // Codes the rows from `top` up to `bottom`, in one vector of columns from `left` on.
+  // Inlined, it would take registers from the loops in floats.
+  template <class Value>
+  [[gnu::noinline]] void code(const Strip<Value> strip, Index top, Index bottom, Index left) const {
+    using Codes = Vector<typename Strip<Value>::Code, kLanes<double>>;
+    const Index first = top * strip.stride + left;
+    const double tie = kLpqTie * strip.span;
+    Doubles sums[kStripRows][8];
+    column_.filter(strip.values + first, strip.stride, bottom - top, sums);
+    for (Index y = 0; y < bottom - top; ++y) {
+      Vector<std::int64_t> codes{};
+#pragma GCC unroll 8
+      for (int j = 0; j < 8; ++j) {
+        const Doubles *part = sums[y] + j / 4 * 4, *mix = mixing_ + 4 * j;
+        const Doubles response =
+            mix[0] * part[0] + mix[1] * part[1] + mix[2] * part[2] + mix[3] * part[3];
+        codes |= (response > tie) & masks_[j];
+      }
+      store(strip.codes + first + y * strip.stride, __builtin_convertvector(codes, Codes));
+    }
+  }
+
+ private:
+  using Doubles = Vector<double>;
+
+  LpqColumn<double, Radius> column_;
+  Doubles mixing_[32];
+  Vector<std::int64_t> masks_[8];
+};
 
 template <int Radius>
-void lpq_strip(const Strip<double> strip, const LpqFilters& filters, void* scratch) {
-  lpq_in_doubles(LpqColumn<double, Radius>(filters), strip, 0, strip.rows, 0, strip.cols, scratch);
+void lpq_strip(const Strip<double> strip, const LpqFilters& filters) {
+  const ExactLpq<Radius> exact(filters);
+  for (Index x = 0; x < strip.cols; x += kLanes<double>) exact.code(strip, 0, strip.rows, x);
+}
+
+using Words = Vector<std::uint32_t>;
+
+// The upper 16 bits of a float hold its sign, and order it by size. So two floats share a lane.
+inline Levels upper_halves(Vector<float> low, Vector<float> high) {
+#if defined(__AVX2__) && !defined(__AVX512BW__)
+  return Levels(_mm256_blend_epi16(__m256i(Words(low) >> 16), __m256i(high), 0xaa));
+#else
+  return Levels(Words(low) >> 16 | (Words(high) & 0xffff0000));
+#endif
+}
+
+// `value`, negated where `sign` is negative. Where `sign` is 0, it may be 0.
+inline Levels with_sign_of(Levels sign, Levels value) {
+#if defined(__AVX2__) && !defined(__AVX512BW__)
+  return Levels(_mm256_sign_epi16(__m256i(value), __m256i(sign)));
+#else
+  return (value ^ sign >> 15) - (sign >> 15);
+#endif
+}
+
+inline Vector<std::int32_t> add_halves(Levels pairs) {
+#if defined(__AVX2__) && !defined(__AVX512BW__)
+  return Vector<std::int32_t>(_mm256_madd_epi16(__m256i(pairs), _mm256_set1_epi16(1)));
+#else
+  return Vector<std::int32_t>(Words(pairs) + (Words(pairs) << 16)) >> 16;
+#endif
 }
 
 // Floats settle nearly every sign. Rows that have a response within their error are done again.
 template <int Radius>
-void lpq_strip(const Strip<float> strip, const LpqFilters& filters, void* scratch) {
+void lpq_strip(const Strip<float> strip, const LpqFilters& filters) {
+  using Floats = Vector<float>;
   const LpqColumn<float, Radius> quick(filters);
-  const LpqColumn<double, Radius> exact(filters);
-  // On average a pixel weighs under 1.7 in a response, and meets under window + 11 roundings.
-  const int window = 2 * filters.radius + 1;
-  const float error = 1.7 * window * window * (strip.span + 1) / 2 * (window + 11) * 0x1p-24;
+  const ExactLpq<Radius> exact(filters);
+  const LpqShortcut& shortcut = *filters.shortcut;
+  Floats shears[kLpqTurns][2];
+  for (int turn = 0; turn < kLpqTurns; ++turn) {
+    for (int k = 0; k < 2; ++k) shears[turn][k] = Floats{} + shortcut.shears[turn][k];
+  }
+  Levels weights[4];
+  for (int k = 0; k < 4; ++k) {
+    weights[k] = from_lanes<std::int16_t>([&](int i) { return shortcut.weights[k + i % 2 * 4]; });
+  }
+  const auto error = [&](int half) {
+    return Floats{} + float(shortcut.errors[half] * (strip.span + 1) / 2);
+  };
+  const Levels doubtful = upper_halves(error(0), error(1));
+
   for (Index x = 0; x < strip.cols; x += kLanes<float>) {
-    Vector<float> faintest[kStripRows];
-    quick.code(strip.values + x, strip.stride, strip.rows, 0, scratch,
-               [&](Index y, auto codes, auto size) {
-                 store(strip.codes + y * strip.stride + x, codes);
-                 faintest[y] = size;
-               });
-    Vector<std::int32_t> marks{};  // a bit for each row
-    for (Index y = strip.rows - 1; y >= 0; --y) marks = marks + marks - (faintest[y] <= error);
-    unsigned doubts = 0;
-    for (int lane = 0; lane < smaller<Index>(kLanes<float>, strip.cols - x); ++lane)
-      doubts |= marks[lane];
-    while (doubts) {
-      const int top = __builtin_ctz(doubts), bottom = top + __builtin_ctz(~(doubts >> top));
-      lpq_in_doubles(exact, strip, top, bottom, x, x + kLanes<float>, scratch);
-      doubts = doubts >> bottom << bottom;
+    // Stored, since in one loop the chain of steps would be too long for rows to overlap.
+    Floats filtered[kStripRows][8];
+    quick.filter(strip.values + x, strip.stride, strip.rows, filtered);
+    Words sure{};  // a bit for each row
+    for (Index y = strip.rows - 1; y >= 0; --y) {
+      Floats sums[8];
+#pragma GCC unroll 8
+      for (int k = 0; k < 8; ++k) sums[k] = opaque(filtered[y][k]);
+#pragma GCC unroll 8
+      for (int turn = 0; turn < kLpqTurns; ++turn) {
+        Floats &one = sums[kLpqPlanes[turn][0]], &other = sums[kLpqPlanes[turn][1]];
+        const Floats sheared = one + shears[turn][0] * other;
+        other += shears[turn][1] * one;
+        one = sheared;
+      }
+      Levels votes{}, least{};  // the votes add up to 2 code - 255
+#pragma GCC unroll 4
+      for (int k = 0; k < 4; ++k) {
+        const Levels pair = upper_halves(sums[k], sums[k + 4]);
+        votes += with_sign_of(pair, weights[k]);
+        least = k == 0 ? pair & 0x7fff : smaller<Levels>(least, pair & 0x7fff);
+      }
+      store(strip.codes + y * strip.stride + x, (add_halves(votes) + 255) >> 1);
+      sure = sure + sure - Words(Words(least > doubtful) == ~Words{});
+    }
+    const Words marks = sure ^ ((1u << strip.rows) - 1);
+    for (Index left = 0; left < kLanes<float>; left += kLanes<double>) {
+      unsigned doubts = 0;
+      for (int lane = left; lane < left + kLanes<double>; ++lane) {
+        doubts |= x + lane < strip.cols ? marks[lane] : 0;
+      }
+      while (doubts) {
+        const int top = __builtin_ctz(doubts), bottom = top + __builtin_ctz(~(doubts >> top));
+        exact.code(strip, top, bottom, x + left);
+        doubts = doubts >> bottom << bottom;
+      }
     }
   }
 }
@@ -196,6 +298,7 @@ void CodeKernels<Set>::rescale(const T* in, Size size, Value origin, Value scale
     const auto convert = [&](Index x) {
       store(out + x, (load_as<Value>(in + x) - origin) * scale);
     };
+#pragma GCC unroll 4
     for (Index x = 0; x < whole; x += kStep) convert(x);
     if (whole > 0) {
       convert(size.cols - kStep);  // which overlaps the one before
@@ -225,11 +328,11 @@ void CodeKernels<Set>::lbp(const Strip<std::int16_t>& strip, int radius) {
 
 template <InstructionSet Set>
 template <class Value>
-void CodeKernels<Set>::lpq(const Strip<Value>& strip, const LpqFilters& filters, void* scratch) {
-  constexpr void (*kByRadius[])(Strip<Value>, const LpqFilters&, void*) = {
+void CodeKernels<Set>::lpq(const Strip<Value>& strip, const LpqFilters& filters) {
+  constexpr void (*kByRadius[])(Strip<Value>, const LpqFilters&) = {
       lpq_strip<0>, lpq_strip<1>, lpq_strip<2>, lpq_strip<3>,
       lpq_strip<4>, lpq_strip<5>, lpq_strip<6>};
-  kByRadius[filters.radius <= 6 ? filters.radius : 0](strip, filters, scratch);
+  kByRadius[filters.radius <= 6 ? filters.radius : 0](strip, filters);
 }
 
 template <InstructionSet Set>
@@ -240,13 +343,18 @@ void CodeKernels<Set>::take_shares(Sum* __restrict sums, Index blocks, int bins,
   for (Index block = 0; block < blocks; ++block, sums += bins, out += bins) {
     Vector<Sum> totals{};
     int k = 0;
+#pragma GCC unroll 4
     for (; k + kLanes<Sum> <= bins; k += kLanes<Sum>) totals += load(sums + k);
     Sum total = sum_lanes<Sum>(totals);
     for (; k < bins; ++k) total += sums[k];
     const Real divisor = total > 0 ? total : 1;
-    for (k = 0; k < bins; ++k) out[k] = Real(sums[k]) / divisor;
+    for (k = 0; k + kLanes<Sum> <= bins; k += kLanes<Sum>) {
+      const auto shares = __builtin_convertvector(load(sums + k), Vector<Real>) / divisor;
+      store(out + k, __builtin_convertvector(shares, Vector<float, kLanes<Sum>>));
+      store(sums + k, opaque(Vector<Sum>{}));  // beside the divisions, it costs nothing
+    }
+    for (; k < bins; ++k) out[k] = Real(sums[k]) / divisor, sums[k] = 0;
   }
-  __builtin_memset(sums - blocks * bins, 0, blocks * bins * sizeof(Sum));
 }
 
 using Kernels = CodeKernels<kCompiledFor>;
@@ -258,8 +366,8 @@ template void Kernels::rescale(const Byte*, Size, float, float, float*, Index);
 template void Kernels::rescale(const Byte*, Size, double, double, double*, Index);
 template void Kernels::rescale(const float*, Size, double, double, double*, Index);
 template void Kernels::rescale(const double*, Size, double, double, double*, Index);
-template void Kernels::lpq(const Strip<float>&, const LpqFilters&, void*);
-template void Kernels::lpq(const Strip<double>&, const LpqFilters&, void*);
+template void Kernels::lpq(const Strip<float>&, const LpqFilters&);
+template void Kernels::lpq(const Strip<double>&, const LpqFilters&);
 template void Kernels::take_shares(int*, Index, int, float*);
 template void Kernels::take_shares(double*, Index, int, float*);
 

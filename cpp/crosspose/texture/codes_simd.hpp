@@ -30,15 +30,28 @@ struct Strip {
   double span;       // from the image's least value to its greatest
 };
 
+// LPQ's mixing is all but a product of these plane rotations, by the window's symmetries.
+constexpr int kLpqTurns = 7;
+constexpr int kLpqPlanes[kLpqTurns][2] = {{0, 1}, {0, 2}, {2, 3}, {4, 7}, {5, 6}, {4, 5}, {6, 7}};
+
+// Gives a multiple of each response, to within a known error, in under half the products.
+struct LpqShortcut {
+  float shears[kLpqTurns][2];  // each of a plane's two sums gains this multiple of the other
+  int weights[8];    // 2 to the bit that each sum then stands for, with the sign of the multiple
+  double errors[2];  // of the first four sums and the others, in float32, for pixels within 1
+};
+
 struct LpqFilters {
   int radius;
-  const double *cosines, *sines;  // of 2 pi k / window, for k <= radius
+  const double *cosines, *sines;  // of 2 pi k / window, for k <= radius; sines[1] is scaled to 1
   // 8 x 4. Response j sets bits[j]. The first four mix a window's sums under the filters cos x,
   // cos y, cos x cos y and sin x sin y; the others sin x, sin y, cos x sin y and sin x cos y.
   const double* mixing;
   const int* bits;
+  const LpqShortcut* shortcut;
 };
 
+constexpr int kMostLpqRadius = 127;
 // The largest radii at which the narrow types serve. They give the same codes as doubles do.
 constexpr int kNarrowLbpRadius = 2, kNarrowLpqRadius = 6;
 
@@ -49,9 +62,8 @@ struct CodeKernels {
   static void rescale(const T* in, Size size, Value origin, Value scale, Value* out, Index stride);
   static void lbp(const Strip<double>& strip, int radius);
   static void lbp(const Strip<std::int16_t>& strip, int radius);
-  // `scratch` holds 3 * kRowSlack bytes for each row that the strip's windows cover.
   template <class Value>
-  static void lpq(const Strip<Value>& strip, const LpqFilters& filters, void* scratch);
+  static void lpq(const Strip<Value>& strip, const LpqFilters& filters);
   // Moves each block's sums to `out`, scaled to add up to 1, or 0 if they are all 0.
   template <class Sum>
   static void take_shares(Sum* sums, Index blocks, int bins, float* out);

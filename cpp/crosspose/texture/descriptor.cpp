@@ -49,23 +49,25 @@ class StripReader {
     }
   }
 
-  // Calls use(y, patterns) for each of those rows.
+  // The same, once each strip has its patterns.
   template <class Use>
-  void rows(const Coder& coder, Index top, Index bottom, Use use) const {
+  void coded_strips(const Coder& coder, Index top, Index bottom, Use use) const {
     if constexpr (std::is_same_v<T, std::uint8_t>) {
-      std::visit([&](const auto& encoder) { this->rows(encoder, coder.radius, top, bottom, use); },
-                 coder.for_bytes);
+      std::visit(
+          [&](const auto& encoder) { this->coded_strips(encoder, coder.radius, top, bottom, use); },
+          coder.for_bytes);
     } else {
-      rows(coder.for_reals, coder.radius, top, bottom, use);
+      coded_strips(coder.for_reals, coder.radius, top, bottom, use);
     }
   }
 
  private:
   template <class Value, class Use>
-  void rows(const Encoder<Value>& encoder, int radius, Index top, Index bottom, Use use) const {
+  void coded_strips(const Encoder<Value>& encoder, int radius, Index top, Index bottom,
+                    Use use) const {
     strips<Value>(radius, top, bottom, [&](Index first, const Strip<Value>& strip) {
       encoder(strip);
-      for (Index y = 0; y < strip.rows; ++y) use(first + y, strip.codes + y * strip.stride);
+      use(first, strip);
     });
   }
 
@@ -94,6 +96,22 @@ void for_each_band(Stack<const T> images, Size size, Out* out, Use use) {
   });
 }
 
+// Adds rows to the histograms of their blocks, which stop at `ends`. Inlined, it lacks registers.
+template <int Rows, class Pattern, class Label, class WeightAt, class Sum>
+[[gnu::noinline]] void add_rows(const Pattern* patterns, Index stride,
+                                const std::vector<Index>& ends, Label label, WeightAt weight_at,
+                                Sum* histogram, Index bins) {
+  Index x = 0;
+  for (const Index end : ends) {
+    for (; x < end; ++x) {
+      Index codes[Rows];  // read first, so that they do not queue behind the counts
+      for (int y = 0; y < Rows; ++y) codes[y] = label(patterns[y * stride + x]);
+      for (int y = 0; y < Rows; ++y) histogram[codes[y]] += weight_at(y, x);
+    }
+    histogram += bins;
+  }
+}
+
 // Fills the histograms of the block rows from `first` up to `last`. Sum is an integer for plain
 // counts and a double for weights: float32 would stop counting at 2^24.
 template <class Sum, class T, class Label, class WeightAt>
@@ -105,23 +123,27 @@ void count_blocks(const StripReader<T>& image, Size codes, Size grid, const Code
   const auto top_of = [&](Index block_row) { return block_row * codes.rows / grid.rows; };
   std::vector<Sum> sums(grid.cols * coder.bins);
   Index block_row = first, bottom = top_of(first + 1);
-  const auto count_row = [&, label, bins = coder.bins](Index y, const auto* patterns) {
-    Sum* histogram = sums.data();
-    Index x = 0;
-    for (const Index end : ends) {
-      for (; x + 4 <= end; x += 4) {
-        for (Index u = x; u < x + 4; ++u) histogram[label(patterns[u])] += weight_at(y, u);
-      }
-      for (; x < end; ++x) histogram[label(patterns[x])] += weight_at(y, x);
-      histogram += bins;
+  const auto count_strip = [&](Index top, const auto& strip) {
+    for (Index y = top, end = top + strip.rows; y < end;) {
+      const auto add = [&](auto rows) {
+        const auto weight = [=](Index down, Index x) { return weight_at(y + down, x); };
+        add_rows<rows()>(strip.codes + (y - top) * strip.stride, strip.stride, ends, label, weight,
+                         sums.data(), coder.bins);
+        y += rows();
+      };
+      const Index stop = std::min(end, bottom);
+      while (y + 4 <= stop) add(std::integral_constant<int, 4>());
+      if (y + 3 == stop) add(std::integral_constant<int, 3>());
+      if (y + 2 == stop) add(std::integral_constant<int, 2>());
+      if (y < stop) add(std::integral_constant<int, 1>());
+      if (y < bottom) continue;
+      dispatch<CodeKernels>([&](auto simd) {
+        simd.take_shares(sums.data(), grid.cols, coder.bins, histograms + block_row * sums.size());
+      });
+      bottom = top_of(++block_row + 1);
     }
-    if (y + 1 < bottom) return;
-    dispatch<CodeKernels>([&](auto simd) {
-      simd.take_shares(sums.data(), grid.cols, bins, histograms + block_row * sums.size());
-    });
-    bottom = top_of(++block_row + 1);
   };
-  image.rows(coder, top_of(first), top_of(last), count_row);
+  image.coded_strips(coder, top_of(first), top_of(last), count_strip);
 }
 
 }  // namespace
@@ -137,9 +159,12 @@ void encode(Stack<const T> images, const Coder& coder, Code* codes) {
   require(Code(coder.bins - 1) + Index(1) == coder.bins, "the codes need a wider type");
   const Size size = code_size({images.rows, images.cols}, coder);
   for_each_band(images, size, codes, [&](const auto& image, Index top, Index bottom, Code* out) {
-    image.rows(coder, top, bottom, [&](Index y, const auto* patterns) {
+    image.coded_strips(coder, top, bottom, [&](Index first, const auto& strip) {
       with_labels(coder, [&](auto label) {
-        std::transform(patterns, patterns + size.cols, out + y * size.cols, label);
+        for (Index y = 0; y < strip.rows; ++y) {
+          const auto* patterns = strip.codes + y * strip.stride;
+          std::transform(patterns, patterns + size.cols, out + (first + y) * size.cols, label);
+        }
       });
     });
   });

@@ -1,10 +1,10 @@
 #include <Eigen/Eigenvalues>
+#include <Eigen/LU>
 #include <algorithm>
 #include <array>
 #include <complex>
 
 #include "crosspose/runtime/checks.hpp"
-#include "crosspose/runtime/scratch.hpp"
 #include "crosspose/texture/coder.hpp"
 
 namespace crosspose {
@@ -86,14 +86,64 @@ Responses decorrelated(int radius, double step) {
   return responses;
 }
 
+// The shears that turn a plane onto the response that lies most nearly in it. The columns of
+// `mixing` are orthogonal, and stay so.
+Eigen::Array2f shears_of(const Eigen::Matrix<double, 8, 2>& mixing) {
+  const Eigen::RowVector2d norms = mixing.colwise().norm();
+  const Eigen::Matrix<double, 8, 2> unit = mixing.colwise().normalized();
+  Index row;
+  unit.rowwise().norm().maxCoeff(&row);
+  constexpr double kLean = 0.01;  // so that at 45 degrees the sum comes before the difference
+  const double angle = std::atan2(unit(row, 1), unit(row, 0));
+  const double slope = std::tan(std::remainder(angle - kLean, double(EIGEN_PI / 2)) + kLean);
+  return {slope * norms[1] / norms[0], -slope * norms[0] / norms[1]};
+}
+
+// Whatever the rotations leave out of the mixing goes into the error.
+LpqShortcut shortcut_of(const Responses& responses, const Eigen::ArrayXd& cosines,
+                        const Eigen::ArrayXd& sines) {
+  using Square = Eigen::Matrix<double, 8, 8>;
+  Square exact = Square::Zero(), quick = Square::Identity(), gains = quick;
+  exact.topLeftCorner<4, 4>() = responses.mixing.leftCols<4>().transpose();
+  exact.bottomRightCorner<4, 4>() = responses.mixing.rightCols<4>().transpose();
+  LpqShortcut shortcut{};
+  Square left = exact;
+  for (int turn = 0; turn < kLpqTurns; ++turn) {
+    const auto& plane = kLpqPlanes[turn];
+    const Eigen::Array2f shears = shears_of(left(Eigen::all, plane));
+    Square step = Square::Identity();
+    for (int k : {0, 1}) step(plane[k], plane[1 - k]) = shortcut.shears[turn][k] = shears[k];
+    quick = step * quick, gains = step.cwiseAbs() * gains, left *= step.inverse();
+  }
+  const double window = 2 * cosines.size() - 1;
+  const double even = 2 * cosines.abs().sum() - 1, odd = 2 * sines.abs().sum();
+  const Eigen::Matrix<double, 8, 1> largest_sums{even * window, even * window, even * even,
+                                                 odd * odd,     odd * window,  odd * window,
+                                                 even * odd,    even * odd};
+  // A pixel meets at most window + 4 roundings in the filters, and 2 in each of 3 rotations.
+  const double rounding = (window + 11) * 0x1p-24;
+  for (int k = 0; k < 8; ++k) {
+    Index j;
+    left.col(k).cwiseAbs().maxCoeff(&j);
+    const double multiple = 1 / left(j, k);
+    shortcut.weights[k] = (multiple > 0 ? 1 : -1) * (1 << responses.bits[j]);
+    const auto slips =
+        (multiple * exact.row(j) - quick.row(k)).cwiseAbs() + rounding * gains.row(k);
+    double& error = shortcut.errors[k / 4];
+    error = std::max(error, slips.dot(largest_sums) + 2 * kLpqTie * std::abs(multiple));
+  }
+  return shortcut;
+}
+
 }  // namespace
 
 Coder lpq(int window, bool decorrelate) {
-  require(window >= 3 && window <= 255 && window % 2 == 1, "window must be odd, from 3 to 255");
+  require(window >= 3 && window / 2 <= kMostLpqRadius && window % 2 == 1,
+          "window must be odd, from 3 to 255");
   const int radius = window / 2;
   const double step = 2 * EIGEN_PI / window;
   const Eigen::ArrayXd angles = Eigen::ArrayXd::LinSpaced(radius + 1, 0, radius) * step;
-  const Eigen::ArrayXd cosines = angles.cos(), sines = angles.sin();
+  const Eigen::ArrayXd cosines = angles.cos(), sines = angles.sin() / std::sin(step);
   Responses responses = decorrelate ? decorrelated(radius, step) : Responses{};
   // From the frequencies (1, 1) and (-1, 1) to separable filters, by the angle-sum identities.
   for (int j = 0; j < 8; ++j) {
@@ -101,11 +151,15 @@ Coder lpq(int window, bool decorrelate) {
     responses.mixing(2, j) = first + second;
     responses.mixing(3, j) = j < 4 ? second - first : first - second;
   }
+  // The sines were scaled, which saves each filter a product.
+  responses.mixing.rightCols<4>() *= std::sin(step);
+  responses.mixing.block<1, 4>(3, 0) *= std::sin(step) * std::sin(step);
+  const LpqShortcut shortcut = shortcut_of(responses, cosines, sines);
   const auto encode = [=](const auto& strip) {
-    const LpqFilters filters{radius, cosines.data(), sines.data(), responses.mixing.data(),
-                             responses.bits.data()};
-    const Scratch<char> scratch(3 * kRowSlack * (strip.rows + 2 * radius));
-    dispatch<CodeKernels>([&](auto simd) { simd.lpq(strip, filters, scratch.data()); });
+    const LpqFilters filters{
+        radius,   cosines.data(), sines.data(), responses.mixing.data(), responses.bits.data(),
+        &shortcut};
+    dispatch<CodeKernels>([&](auto simd) { simd.lpq(strip, filters); });
   };
   Coder coder{radius, 256, {}, encode};
   if (radius <= kNarrowLpqRadius) coder.for_bytes.emplace<Encoder<float>>(encode);
