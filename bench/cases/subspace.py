@@ -208,7 +208,7 @@ def row(name, case, *arguments, target=None):
 
 def pls(samples, features, responses, count, peer, algorithm="nipals", target=None):
     kind = "SIMPLS" if algorithm == "simpls" else "PLS1" if responses == 1 else "PLS2"
-    narrow = f" to {responses:,}" if 1 < responses < features else ""
+    narrow = f" to {responses:,}" if responses not in (1, features) else ""
     name = f"{kind}, {samples:,} x {features:,}{narrow}, k = {count}"
     return row(name, pls_case, samples, features, responses, count, peer, algorithm, target=target)
 
@@ -253,6 +253,11 @@ SIZES = [
     pls(300, 20000, 2000, 30, "scikit-learn"),
     pls(2000, 20, 20, 5, "ikpls"),
     pls(200000, 200, 10, 20, "ikpls"),
+    *(
+        pls(*shape, responses, 20, "ikpls", target=2)
+        for shape in ((5000, 50), (100000, 30), (20000, 200), (15000, 300), (8000, 600))
+        for responses in (1, 2, 10, 50, 200)
+    ),
     pls(40, 100, 1, 5, "ikpls"),
     pls(2000, 3001, 1, 15, "ikpls"),
     pls(601, 599, 599, 20, "scikit-learn", "simpls"),

@@ -85,7 +85,7 @@ def test_smooth_spectra_lose_no_digits(samples, features, responses):
     assert_close(PLSRegression(20, scale=False).fit(x, y).predict(x), nipals_predictions(x, y, 20))
 
 
-@pytest.mark.parametrize("widths", [(1, 1), (23, 2), (61, 3), (200, 56), (200, 57)], ids=str)
+@pytest.mark.parametrize("widths", [(1, 1), (23, 2), (61, 3), (200, 312), (200, 313)], ids=str)
 def test_tall_tables_are_summed_in_parts_whatever_the_threads(widths):
     x, y = map(centred, related_tables(8301, widths))
     results = []

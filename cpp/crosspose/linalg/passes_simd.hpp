@@ -16,16 +16,16 @@ struct PassKernels {
   static void add_moments(const T* table, Size rows, Size columns, const double* origin,
                           double* sums, double* squares);
 
-  // out = ((row - origin) - shift) * gain
+  // out = ((row - origin) - shift) * gain, for each row. Those of `out` are `stride` apart.
   template <class T>
-  static void centre(const T* row, Size columns, const double* origin, const double* shift,
-                     const double* gain, double* out);
+  static void centre(const T* table, Size rows, Size columns, const double* origin,
+                     const double* shift, const double* gain, double* out, Size stride);
 
-  // sums[j * width + i] += the product of columns i and j, for j < leading and i >= j. Entries
-  // near those change too. `width` is a multiple of kPadding, and so is the height of `sums`.
+  // sums[j * stride + i] += the product of columns i and j, for j < leading and i >= j. Entries
+  // near those change too. `stride` is a multiple of kPadding, and so is the height of `sums`.
   static constexpr Size kPadding = 8;
-  static void add_column_products(const double* table, Size rows, Size width, Size leading,
-                                  double* sums);
+  static void add_column_products(const double* table, Size rows, Size columns, Size stride,
+                                  Size leading, double* sums);
 
   // x -= factor v (v'x), where v is a 1 followed by the `length` entries of `tail`.
   // Meanwhile as many entries from `upcoming` on are fetched into the cache.

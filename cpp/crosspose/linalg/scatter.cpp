@@ -9,8 +9,8 @@ namespace crosspose::linalg {
 namespace {
 
 // Narrow samples are multiplied where they lie, which BLAS would first repack. A PLS fit of
-// 20,000 x 200 to 10 takes 32 ms that way, and 39 by dsyrk (AMD EPYC, AVX2, OpenBLAS 0.3.30).
-constexpr Index kNarrow = 256, kNarrowBatch = 64;
+// 20,000 x 200 to 200 takes 67 ms that way, and 74 by BLAS (AMD EPYC, AVX2, OpenBLAS 0.3.30).
+constexpr Index kNarrow = 512, kNarrowBatch = 96;
 // The parts do not depend on the thread count, so neither does their sum.
 constexpr Index kPartSamples = 4096, kMostParts = 8;
 
@@ -30,7 +30,8 @@ Scatter narrow_scatter(const BatchReader& read, Index samples, Index leading, In
       const Index count = std::min(kNarrowBatch, end - first);
       read(first, buffer.topLeftCorner(leading + trailing, count));
       dispatch<PassKernels>([&](auto simd) {
-        simd.add_column_products(buffer.data(), count, width, leading, sums[part].data());
+        simd.add_column_products(buffer.data(), count, leading + trailing, width, leading,
+                                 sums[part].data());
       });
       stop_if_interrupted();
     }

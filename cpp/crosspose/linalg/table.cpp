@@ -28,7 +28,7 @@ void Table::centre(Index row, Index first, Index count, const double* origin, co
   std::visit(
       [&](auto* start) {
         dispatch<PassKernels>([&](auto simd) {
-          simd.centre(start + row * columns + first, count, origin, shift, gain, out);
+          simd.centre(start + row * columns + first, 1, count, origin, shift, gain, out, 0);
         });
       },
       values);
@@ -111,14 +111,26 @@ Matrix CentredTable::samples() const {
 }
 
 void CentredTable::copy_samples(Index first, Eigen::Ref<Matrix> out) const {
-  const bool all_vary = feature_count() == table_.columns;
-  Vector whole(all_vary ? 0 : table_.columns);
-  for (Index i = 0; i < out.cols(); ++i) {
-    double* target = all_vary ? out.col(i).data() : whole.data();
-    table_.centre(first + i, 0, table_.columns, origin_.data(), shift_.data(), gain_.data(),
-                  target);
-    for (Index j = 0; !all_vary && j < feature_count(); ++j) out(j, i) = whole[varying_[j]];
-    if (table_.weights) out.col(i) *= std::sqrt(table_.weights[first + i]);
+  const Index columns = table_.columns;
+  if (feature_count() == columns) {
+    std::visit(
+        [&](auto* values) {
+          dispatch<PassKernels>([&](auto simd) {
+            simd.centre(values + first * columns, out.cols(), columns, origin_.data(),
+                        shift_.data(), gain_.data(), out.data(), out.outerStride());
+          });
+        },
+        table_.values);
+  } else {
+    Vector whole(columns);
+    for (Index i = 0; i < out.cols(); ++i) {
+      table_.centre(first + i, 0, columns, origin_.data(), shift_.data(), gain_.data(),
+                    whole.data());
+      for (Index j = 0; j < feature_count(); ++j) out(j, i) = whole[varying_[j]];
+    }
+  }
+  for (Index i = 0; table_.weights && i < out.cols(); ++i) {
+    out.col(i) *= std::sqrt(table_.weights[first + i]);
   }
 }
 

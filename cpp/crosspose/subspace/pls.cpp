@@ -7,22 +7,24 @@ namespace {
 
 // Costs below are in operations of a matrix product. A pass over the data is bound by memory,
 // and costs about this many for each number.
-constexpr double kPassCost = 20, kCopyCost = 100;
+constexpr double kPassCost = 12, kCopyCost = 100;
+// In reducing wide samples, what each component's pass over them is worth.
+constexpr double kWidePassCost = 10;
 
 struct Shape {
   double samples, x_features, y_features, components;
 
   bool favours_covariance(bool canonical) const {
     const double features = x_features + y_features;
+    const double deflated = canonical ? features : x_features;
     const double direct =
-        2 * x_features * y_features + features * (kCopyCost + kPassCost * components);
+        2 * x_features * y_features + kCopyCost * features + kPassCost * components * deflated;
     const double skipped = canonical ? 0 : y_features * y_features;
-    return samples > 2 * (canonical ? features : x_features) &&
-           features * features - skipped < direct;
+    return samples > 2 * deflated && features * features - skipped < direct;
   }
   bool is_wide(double features) const { return features > 1.5 * samples; }
   bool favours_reducing_x() const {
-    const double direct = 2 * y_features + kPassCost / 2 * components;
+    const double direct = 2 * y_features + kWidePassCost * components;
     return is_wide(x_features) && (y_features > samples || 1.5 * samples < direct);
   }
 };
