@@ -296,7 +296,8 @@ void CodeKernels<Set>::rescale(const T* in, Size size, Value origin, Value scale
     const Index whole = size.cols / kStep * kStep;
     for (Index x = whole; x < stride; x += kStep) store(out + x, Vector<Value>{});
     const auto convert = [&](Index x) {
-      store(out + x, (load_as<Value>(in + x) - origin) * scale);
+      const Vector<Value> levels = load_as<Value>(in + x) - origin;
+      store(out + x, sizeof(Value) == 8 ? levels * scale : levels);
     };
 #pragma GCC unroll 4
     for (Index x = 0; x < whole; x += kStep) convert(x);

@@ -58,6 +58,7 @@ constexpr int kNarrowLbpRadius = 2, kNarrowLpqRadius = 6;
 template <InstructionSet>
 struct CodeKernels {
   // out = (in - origin) * scale, for each row. The spare entries of `out` become 0.
+  // For the narrow types, `scale` must be 1.
   template <class T, class Value>
   static void rescale(const T* in, Size size, Value origin, Value scale, Value* out, Index stride);
   static void lbp(const Strip<double>& strip, int radius);
