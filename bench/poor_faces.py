@@ -22,7 +22,7 @@ from crosspose.images import encode_image
 def shrunk(height):
     def change(image, box):
         size = [round(side * height / (box[3] - box[1])) for side in image.size]
-        canvas = Image.new("RGB", (128, 128), "grey")
+        canvas = Image.new("RGB", (side := max(128, 2 * height + 32), side), "grey")
         canvas.paste(image.resize(size, Image.Resampling.LANCZOS), (32, 32))
         return canvas
 
@@ -51,7 +51,7 @@ def hidden(*shares):
 
 CHANGES = {
     "As it is": lambda image, _: image,
-    **{f"{height} pixels high": shrunk(height) for height in (48, 32, 26)},
+    **{f"{height} pixels high": shrunk(height) for height in (80, 48, 32, 26)},
     **{f"Blurred by {width} mm": blurred(width) for width in (3, 4.5, 6)},
     "One side hidden": hidden(0.62, 0, 1, 1),
     "The mouth and nose hidden": hidden(0, 0.55, 1, 1),

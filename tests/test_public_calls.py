@@ -50,6 +50,7 @@ MAY_BE_INFINITE = {"depth", "distance", "threshold"}
 def public_calls():
     """Each function, method and constructor, but those of plain records and of errors."""
     reference = (Path(__file__).parents[1] / "docs" / "api.md").read_text("utf-8")
+    reference = reference.partition("## Types and constants")[0]
     for level, name in re.findall(r"^(###?) (\S+)$", reference, re.MULTILINE):
         if level == "##":
             module = import_module(name)
