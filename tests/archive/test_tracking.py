@@ -78,6 +78,12 @@ def test_real_people_who_replace_each_other_get_a_track_each(tmp_path, shared, r
     ]
 
 
+def test_a_look_alike_with_a_name_of_their_own_gets_a_new_track(gallery, photo_of, monkeypatch):
+    monkeypatch.setattr(tracking.Trail, "score", lambda *_: gallery.threshold + 1)
+    frames = [scene((photo_of(seed, 10), 100)) for seed in (0, 1) for _ in range(6)]
+    assert spans(tracks_of(gallery, frames)) == [("Ada", 0, 0.5), ("Bob", 0.6, 1.1)]
+
+
 def test_a_dissolve_does_not_hand_a_name_on(gallery, ada, photo_of):
     first, last = scene((ada, 100)), scene((photo_of(5, 10), 100))
     shares = [0] * 5 + np.linspace(0, 1, 20).tolist() + [1] * 15

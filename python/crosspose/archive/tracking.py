@@ -177,12 +177,17 @@ class Tracker:
                 trail.move(photo, sighting.detection, small, self._time)
                 trail.add(sighting.view, proven)
 
-        own = [(s.trail.score(s.view, least), s, s.trail) for s in sightings if s.trail]
+        def link(sighting: _Sighting, trail: Trail, enough: float = math.inf) -> float:
+            score = trail.score(sighting.view, enough)
+            is_doubtful = least_if_steady <= score < self._recognizer._method.rule.sure_score
+            return -math.inf if is_doubtful and self._names_differ(trail, sighting.view) else score
+
+        own = [(link(s, s.trail, least), s, s.trail) for s in sightings if s.trail]
         for score, sighting, trail in own:
             if score >= least and trail.is_usable:
                 give(sighting, trail)
         rest = product((each for each in sightings if each not in given), free)
-        pairs = [(trail.score(each.view), each, trail) for each, trail in rest]
+        pairs = [(link(each, trail), each, trail) for each, trail in rest]
         for score, sighting, trail in sorted(pairs, key=lambda pair: -pair[0]):
             if score >= least:
                 give(sighting, trail)
@@ -202,6 +207,16 @@ class Tracker:
                 free.append(trail)
                 give(sighting, trail)
         return list(given.values())
+
+    def _names_differ(self, trail: Trail, view: View) -> bool:
+        """Whether both have a name, and not the same one."""
+        self._match([trail])
+        if (name := self._result(trail).name) is None:
+            return False
+        threshold = self._threshold()
+        matched = view.match(self._gallery._search.current(), 1, threshold)
+        (own,) = self._recognizer._decided([view.face], [matched], 1, threshold)
+        return own.name not in (None, name)
 
     def _link_scores(self) -> tuple[float, float]:
         """From which two views are of one person; and from which, if the face moved smoothly."""

@@ -20,6 +20,7 @@ from crosspose.cli.options import (
     revealed,
 )
 from crosspose.cli.terminal import count, say
+from crosspose.errors import ConflictError
 from crosspose.gallery import EnrolledFace, Gallery
 from crosspose.gallery.addresses import without_password
 from crosspose.imaging.reading import encode_image
@@ -68,7 +69,10 @@ def rename(
     merge: Annotated[bool, typer.Option("--merge", help="Even if NEW is enrolled too.")] = False,
 ) -> None:
     """Give a person another name, or merge two names of one person."""
-    photos = opened(gallery).rename(old, new, merge=merge)
+    try:
+        photos = opened(gallery).rename(old, new, merge=merge)
+    except ConflictError as error:
+        raise ConflictError(f"{error}, with --merge") from error
     say(f"{old} is now {new} ({count(photos, 'photo')})")
 
 
