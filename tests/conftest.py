@@ -71,6 +71,12 @@ def recognizers(models):
         return {method: Recognizer(method) for method in ("sface", "edges")}
 
 
+@pytest.fixture
+def every_pass(monkeypatch):
+    """Makes `identify` refine every face to the end."""
+    monkeypatch.setattr(Recognizer, "_settled", lambda *_: None)
+
+
 @pytest.fixture(params=["sface", "edges"])
 def recognizer(recognizers, request):
     return recognizers[request.param]

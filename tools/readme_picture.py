@@ -35,12 +35,12 @@ def main(london: Path) -> None:
             for column, view in enumerate(_VIEWS, 1):
                 (path,) = london.glob(f"smiling_{view}/{person}_*.jpg")
                 paste(Image.fromarray(draw(path, gallery.identify(path))), column, row)
-    for text, column, y in [
+    for text, place, y in [
         ("The one enrolled photo", 0.5, _LINE / 2),
         (f"Other photos, searched among {len(fronts) - 1} people", 3, _LINE / 2),
         ("Not enrolled", 0.5, _LINE + 2.5 * _TILE),
     ]:
-        canvas.text((column * _TILE, y), text, "black", font, "mm")
+        canvas.text((place * _TILE, y), text, "black", font, "mm")
     sheet.save(Path(__file__).parents[1] / "docs" / "named.jpg", quality=90)
 
 

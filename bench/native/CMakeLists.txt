@@ -12,5 +12,5 @@ else()
   add_subdirectory(../.. crosspose EXCLUDE_FROM_ALL)
 endif()
 
-add_executable(crosspose_benchmarks images.cpp meshes.cpp tables.cpp)
+add_executable(crosspose_benchmarks images.cpp meshes.cpp networks.cpp tables.cpp)
 target_link_libraries(crosspose_benchmarks PRIVATE crosspose::core benchmark::benchmark_main)

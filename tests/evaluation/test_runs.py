@@ -38,6 +38,8 @@ def counted(monkeypatch, owner, name):
 def test_the_answers_are_a_gallery_s(samples, cache, tmp_path, request, method, enrolled):
     if method == "sface":
         request.getfixturevalue("network")
+    if enrolled == 1:  # the scores are compared too
+        request.getfixturevalue("every_pass")
     chosen = [s for s in samples if s.person <= "004"]
     chosen.append(replace(chosen[0], path=tmp_path / "blurred.png"))
     Image.open(chosen[0].path).filter(ImageFilter.GaussianBlur(9)).save(chosen[-1].path)

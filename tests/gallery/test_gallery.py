@@ -290,6 +290,7 @@ def test_a_change_by_sql_is_seen_at_the_next_call(path, photo_of, recognizer, st
 
 @pytest.mark.parametrize("table", ["vectors", "templates"])
 @pytest.mark.parametrize("damage", ["zeroed", "random", "short", "another's"])
+@pytest.mark.usefixtures("every_pass")
 def test_a_damaged_template_is_made_again(path, photo_of, recognizers, table, damage):
     sface, probe = recognizers["sface"], recognizers["sface"].face(photo_of(1, 10))
     (open_one := Gallery(path, sface)).load()

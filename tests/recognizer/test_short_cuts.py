@@ -48,27 +48,25 @@ def test_settled_faces_get_the_answers_of_all_passes(
 
 
 @pytest.mark.parametrize(
-    ("scores", "crowding", "threshold", "is_turned", "settled"),
+    ("scores", "crowding", "threshold", "verdict"),
     [
-        ([4.1, 2], 2, 3, True, True),
-        ([4.1], 2, 3, False, True),
-        ([3.9, 0], 2, 3, False, False),
-        ([6, 4.5], 2, 3, False, False),  # it may be a tie
-        ([4.1, 0], 1, 3, False, False),  # it may lose its name to another face
-        ([4.1, 0], 2, 5, False, False),
-        ([3.5, 0], 2, -100, False, False),
-        ([1.9, 0], 2, 3, False, True),
-        ([1.9, 0], 2, 3, True, False),
-        ([1.9, 0], 2, 2, False, False),
-        ([2.5, 0], 2, 100, False, False),
+        ([4.1, 2], 2, 3, "named"),
+        ([4.1], 2, 3, "named"),
+        ([3.9, 0], 2, 3, None),
+        ([6, 4.5], 2, 3, None),  # it may be a tie
+        ([4.1, 0], 1, 3, None),  # it may lose its name to another face
+        ([4.1, 0], 2, 5, None),
+        ([3.5, 0], 2, -100, None),
+        ([1.9, 0], 2, 3, "unknown"),
+        ([1.9, 0], 2, 2, None),
+        ([2.5, 0], 2, 100, None),
     ],
 )
-def test_only_scores_far_from_every_bar_are_settled(
-    scores, crowding, threshold, is_turned, settled
-):
+def test_only_scores_far_from_every_bar_are_settled(scores, crowding, threshold, verdict):
     rule = ScoringRule.from_arrays({"threshold": 3, "normalization": np.zeros(6)})
     ranking = Ranking(np.arange(len(scores)), np.array(scores), np.array(crowding), np.array(False))
-    assert rule.is_settled(ranking, threshold, is_turned) is settled
+    assert rule.is_plainly_named(ranking, threshold) == (verdict == "named")
+    assert rule.is_plainly_unknown(ranking, threshold) == (verdict == "unknown")
 
 
 @pytest.mark.parametrize(
@@ -76,7 +74,7 @@ def test_only_scores_far_from_every_bar_are_settled(
     [
         ((4001, 3001), 1500, 1),
         ((4001, 3001), 300, 2),
-        ((1920, 1080), 900, 1),
+        ((1920, 1080), 980, 1),
         ((1920, 1080), 200, 2),
     ],
 )
@@ -129,5 +127,5 @@ def test_an_aligned_crop_takes_one_pass(recognizers, london, monkeypatch):
 
 def test_a_face_on_its_head_is_not_taken_for_a_plain_one(shared, network):
     for path in sorted(shared.glob("data/london/smiling_front/*.jpg"))[:16]:
-        (face,) = find_faces(Image.open(path).rotate(180))
+        (face,) = find_faces(Image.open(path).rotate(180), quick=True)
         assert face.detection.turns == 2, path

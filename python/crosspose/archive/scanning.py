@@ -195,7 +195,7 @@ def _read(path: str, seen: Seen, sources: set[bytes]) -> _File:
 def _with_faces(method: Method, with_vectors: bool, min_face: float | None, file: _File) -> _File:
     def faces_of(content: bytes) -> list[NewFace]:
         faces = []
-        for face in faces_in(content, min_face=min_face, detail=method.detail):
+        for face in faces_in(content, min_face=min_face, quick=method.takes_quick_search):
             stored = without_bystanders(face.head, face._neighbors).encode()
             # From the head as it is stored, so that re-indexing gives what scanning gave.
             keys = [method.extractor.key] * with_vectors

@@ -17,7 +17,8 @@ from crosspose.landmarks.schemes import checked_landmarks
 
 NO_FACE = "no face found"
 _BACKGROUND = 1 / 3  # of the largest face's height
-FULL_DETAIL = 170  # pixels of a face's height; a head's crop holds no more
+# A face's pixels in a reduced photo: all that a head's crop can hold, and enough for SFace.
+_FULL_DETAIL, _AMPLE_DETAIL = 170, 80
 Box = tuple[int, int, int, int]  # left, top, right and bottom, in pixels
 
 
@@ -70,29 +71,31 @@ def faces_in(
     landmarks: ArrayLike | None = None,
     min_face: float | None = None,
     *,
-    detail: float = FULL_DETAIL,
+    quick: bool = False,
     with_source: bool = False,
 ) -> list[Face]:
     """Every face, largest first; or the one at the given ``landmarks``.
 
-    A large JPEG is decoded in full only if a face would otherwise have less ``detail``.
+    A ``quick`` search is for a method that needs neither exact landmarks nor full detail.
     """
     if isinstance(image, Photo):
-        return _faces_of(image, landmarks, min_face)
+        return _faces_of(image, landmarks, min_face, quick)
     with opened(image) as readable:
         photo = (
             Photo(read_image(readable))
             if landmarks is not None
-            else for_search(readable, min_face, detail)
+            else for_search(readable, min_face, _AMPLE_DETAIL if quick else _FULL_DETAIL)
         )
-        faces = _faces_of(photo, landmarks, min_face)
+        faces = _faces_of(photo, landmarks, min_face, quick)
         if not with_source:
             return faces
         source = digest_of(readable)
     return [replace(face, source=source) for face in faces]
 
 
-def _faces_of(photo: Photo, landmarks: ArrayLike | None, min_face: float | None) -> list[Face]:
+def _faces_of(
+    photo: Photo, landmarks: ArrayLike | None, min_face: float | None, quick: bool
+) -> list[Face]:
     if landmarks is not None:
         points = checked_landmarks(landmarks)
         head = HeadCrop.cut(photo, points)
@@ -100,7 +103,7 @@ def _faces_of(photo: Photo, landmarks: ArrayLike | None, min_face: float | None)
         outline = fitted_mesh(head, points)
         box = box_inside(photo, np.concatenate([outline.min(0), outline.max(0)]))
         return [Face(head, box, None, None, _placement(head, points))]
-    found = find_faces(photo, min_face)
+    found = find_faces(photo, min_face, quick=quick)
     faces = [face_at(photo, each) for each in found]
     boxes = np.array([each.box for each in found])
     for number, face in enumerate(faces):

@@ -167,11 +167,11 @@ class Gallery:
         ``min_face`` is the least height to search for, as in `landmarks.find_faces`.
         """
         top, recognizer = whole_number(top, "top", 1), self.recognizer
-        detail = recognizer._method.detail
+        quick = recognizer._method.takes_quick_search
         faces = (
             [image]
             if isinstance(image, Face)
-            else faces_in(image, landmarks, min_face, detail=detail)
+            else faces_in(image, landmarks, min_face, quick=quick)
         )
         with self._store.database.connected():
             enrolled = self._search.current()

@@ -7,7 +7,7 @@ from functools import cache, cached_property, partial
 
 import numpy as np
 
-from crosspose._arrays import Array, real_number
+from crosspose._arrays import Array, flag, real_number
 from crosspose.imaging.reading import ImageSource, Readable
 from crosspose.imaging.reduced import ReducedPhoto
 from crosspose.imaging.warping import Photo, as_photo
@@ -51,15 +51,18 @@ class FoundFace:
         return np.concatenate([axes.min(axis=1), axes.max(axis=1)])
 
 
-def find_faces(image: ImageSource | Photo, min_face: float | None = None) -> list[FoundFace]:
+def find_faces(
+    image: ImageSource | Photo, min_face: float | None = None, *, quick: bool = False
+) -> list[FoundFace]:
     """The faces from about ``min_face`` pixels high, at any quarter turn, largest first.
 
     The default is 32, or a sixtieth of the longer side if that is more; in a panorama, of the
-    shorter side.
+    shorter side. A ``quick`` search spares a plain frontal face two looks, and so moves its
+    landmarks a little.
     """
     photo = as_photo(image)
     min_face = checked_min_face(min_face) or _default_min_face(photo.width, photo.height)
-    upright = survey(photo, min_face, 0)
+    upright = survey(photo, min_face, 0, flag(quick, "quick"))
     smallest = min((each.detection.side for each in upright if each.support >= SURE), default=0)
     glanced = cache(partial(glance, photo, max(2 * min_face, _TURNED_SHARE * smallest)))
     faces: list[FoundFace] = []
@@ -67,7 +70,7 @@ def find_faces(image: ImageSource | Photo, min_face: float | None = None) -> lis
     if likely and surveyor() is not FULL_RANGE:
         # YuNet can be sure of a face that is upside down, but is surer once that is turned.
         faces += _new_faces(photo, [x for x in glanced(2) if _beats(x, likely)], [], 2, min_face)
-        upright = [x._replace(is_plain=_is_plain(x)) for x in upright]
+        upright = [x._replace(is_plain=quick and _is_plain(x)) for x in upright]
     faces += _new_faces(photo, upright, faces, 0, min_face)
     for turns in 1, 2, 3:
         if faces:

@@ -32,8 +32,8 @@ def bundled(name: str) -> LiteRtNetwork:
 
 def brightening(pixels: Array) -> float:
     """The gamma, at most 1, that lifts these pixels to a normal exposure."""
-    some = pixels[::4]
-    level = int(some.sum(dtype=np.uint32)) / (255 * some.size)
+    some = pixels[::4, ::4].copy()  # which NumPy adds up far sooner than a view
+    level = int(some.sum()) / (255 * some.size)
     if level >= _EXPOSURE:
         return 1
     return max(math.log(_EXPOSURE) / math.log(max(level, 1e-3)), _LOWEST_GAMMA)

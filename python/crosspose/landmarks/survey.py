@@ -37,13 +37,14 @@ def surveyor() -> Detector:
     return YuNet() if YUNET.is_here() else FULL_RANGE
 
 
-def survey(photo: Photo, min_face: float, turns: int) -> list[Candidate]:
+def survey(photo: Photo, min_face: float, turns: int, quick: bool = False) -> list[Candidate]:
     """From an image pyramid, turned by so many quarter turns. The likeliest comes first.
 
     Its top is the whole photo as the short-range detector sees it, which is best in harsh light.
+    A ``quick`` survey leaves that out if a sure face leaves it no room.
     """
     below = lower_levels(photo, min_face, turns)
-    if not _has_room(photo, below):
+    if quick and not _has_room(photo, below):
         return below
     shape = SHORT_RANGE.pixels, SHORT_RANGE.pixels
     whole = _centred(photo, _MARGIN * max(photo.width, photo.height), turns)

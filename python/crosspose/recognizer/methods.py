@@ -3,7 +3,7 @@
 import json
 import logging
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
@@ -16,15 +16,13 @@ from numpy.typing import ArrayLike
 from crosspose._arrays import one_of, real_number
 from crosspose._files import FilePath, bundled_arrays
 from crosspose.errors import ModelError
-from crosspose.faces.face import FULL_DETAIL
-from crosspose.faces.head_crop import HeadCrop
 from crosspose.faces.quality import LENIENT, STRICT, Gate
 from crosspose.features.edges.extractor import EdgeExtractor
-from crosspose.features.extractor import Extractor, Features, digest_of
-from crosspose.features.sface.extractor import AMPLE_DETAIL, TURNED, SfaceExtractor, passes
+from crosspose.features.extractor import Extractor, digest_of
+from crosspose.features.sface.extractor import SfaceExtractor
 from crosspose.networks.download import obtain
 from crosspose.networks.models import SFACE, YUNET
-from crosspose.scoring.rule import Ranking, ScoringRule
+from crosspose.scoring.rule import ScoringRule
 
 if TYPE_CHECKING:
     from crosspose.features.coupled_inputs import Vectors
@@ -54,9 +52,9 @@ class Method:
         return LENIENT if self.name == "sface" else STRICT
 
     @property
-    def detail(self) -> float:
-        """The height of a probe's face, in pixels, beyond which it gains nothing."""
-        return AMPLE_DETAIL if self.name == "sface" else FULL_DETAIL
+    def takes_quick_search(self) -> bool:
+        """For probes. The other methods lose by its landmarks, and by its smaller faces."""
+        return self.name == "sface"
 
     @cached_property
     def key(self) -> str:
@@ -64,16 +62,6 @@ class Method:
         state = {name: v for name, v in self.state().items() if name not in ("file", "fingerprint")}
         rule = replace(self.rule, threshold=None).to_arrays()
         return digest_of(self.extractor.key, 1, state | rule)
-
-    def drafts(self, head: HeadCrop) -> Iterable[Features]:
-        """Ever better features of a face. The last are the extractor's own."""
-        if self.name == "sface":
-            return passes(head)
-        return self.extractor.extract([head])
-
-    def settles(self, ranking: Ranking, threshold: float, yaw: float) -> bool:
-        """Whether a ranking by a draft decides as further passes and the edge field would."""
-        return self.name == "sface" and self.rule.is_settled(ranking, threshold, abs(yaw) > TURNED)
 
     def with_threshold(self, threshold: float) -> "Method":
         return replace(self, rule=replace(self.rule, threshold=threshold))

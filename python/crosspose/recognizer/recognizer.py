@@ -16,6 +16,7 @@ from crosspose.faces.face import Face, chosen_face, faces_in
 from crosspose.faces.head_crop import HeadCrop
 from crosspose.faces.quality import rejection_reason
 from crosspose.features.extractor import Features
+from crosspose.features.sface import extractor as sface
 from crosspose.imaging.reading import ImageSource, load_image
 from crosspose.imaging.streams import snapshot
 from crosspose.landmarks.alignment import checked_crop
@@ -146,7 +147,7 @@ class Recognizer:
                 raise ValueError("an aligned crop is an image, with no landmarks or face to choose")
             return extractor.embed_aligned(checked_crop(load_image(image)))
         if not isinstance(image, Face):
-            image = chosen_face(faces_in(image, landmarks, detail=self._method.detail), face)
+            image = chosen_face(faces_in(image, landmarks), face)
         return extractor.extract([image.head])[0].vector.copy()
 
     def embed_many(
@@ -233,29 +234,48 @@ class Recognizer:
     ) -> Matched:
         """Features, the nearest people, re-ranking by the edge field, and normalisation.
 
-        Features that are not already ``made`` are refined only until the answer is settled.
+        Unless its features are already ``made``, SFace runs only until the answer is settled.
         """
-        method, head, count = self._method, face.head, max(top, SHORTLIST)
-        try:
-            drafts = [made[0]] if made else method.drafts(head)
-        except FaceError as error:
-            return Match([], None, str(error)), []
-        for features in drafts:
-            nearest = enrolled.nearest(features, count)
-            match, people = self._ranked(None, nearest, enrolled, enrolled.people)
-            if not made and match.ranking and method.settles(match.ranking, threshold, face.yaw):
-                break
+        head, count = face.head, max(top, SHORTLIST)
+        if made or self._method.name != "sface":
+            try:
+                features, edges = made or self._features(head)
+            except FaceError as error:
+                return Match([], None, str(error)), []
+            nearest, settled = enrolled.nearest(features, count), None
         else:
-            edges = made[1] if made else self._edges(head)
+            edges = self._edges(head)
+            for features in sface.passes(head):
+                nearest = enrolled.nearest(features, count)
+                if settled := self._settled(face, edges, nearest, enrolled, threshold):
+                    break
+        match, people = settled or self._ranked(edges, nearest, enrolled, enrolled.people)
+        is_narrow = people and 0 <= match.candidates[0].score - threshold < _NARROW_PASS
+        if is_narrow and enrolled.thorough:
+            nearest = enrolled.thorough(features, count)
             match, people = self._ranked(edges, nearest, enrolled, enrolled.people)
-            if (
-                enrolled.thorough
-                and people
-                and 0 <= match.candidates[0].score - threshold < _NARROW_PASS
-            ):
-                nearest = enrolled.thorough(features, count)
-                match, people = self._ranked(edges, nearest, enrolled, enrolled.people)
-        return match._replace(reason=match.reason or rejection_reason(head, method.gate)), people
+        reason = match.reason or rejection_reason(head, self._method.gate)
+        return match._replace(reason=reason), people
+
+    def _settled(
+        self,
+        face: Face,
+        edges: Callable[[], Any],
+        nearest: list[Neighbor],
+        enrolled: Enrolled,
+        threshold: float,
+    ) -> Matched | None:
+        """The answer so far, if further passes would not change it."""
+        rule = self._method.rule
+        match, people = self._ranked(None, nearest, enrolled, enrolled.people)
+        if not match.ranking or rule.is_plainly_named(match.ranking, threshold):
+            return match, people
+        if abs(face.yaw) > sface.TURNED or not rule.is_plainly_unknown(match.ranking, threshold):
+            return None
+        # A turned face's next pass can lift a low score a long way, and so can the edge field.
+        match, people = self._ranked(edges, nearest, enrolled, enrolled.people)
+        is_unknown = match.ranking and rule.is_plainly_unknown(match.ranking, threshold)
+        return (match, people) if is_unknown else None
 
     def _features(self, head: HeadCrop) -> Made:
         """The extractor's, and a function that makes the re-ranker's if they are needed."""
@@ -277,11 +297,8 @@ class Recognizer:
         rule, reranker = self._method.rule, self._method.reranker
         ids, best = np.array([n.face_id for n in nearest]), np.array([n.score for n in nearest])
         edge_scores = np.zeros(len(nearest))
-        if (
-            edges
-            and reranker
-            and (found := enrolled.edge_templates(ids[rule.reranked(best)].tolist()))
-        ):
+        wanted = ids[rule.reranked(best)].tolist()
+        if edges and reranker and (found := enrolled.edge_templates(wanted)):
             places = [place for place, face_id in enumerate(ids.tolist()) if face_id in found]
             templates = np.array([found[face_id] for face_id in ids[places].tolist()])
             edge_scores[places] = reranker.compare(edges(), templates)

@@ -85,21 +85,22 @@ class ScoringRule:
         )
         return Ranking(order, scores, crowding, close | (second == scores[..., 0]))
 
-    def is_settled(self, ranking: Ranking, threshold: float, is_turned: bool) -> bool:
-        """Whether one probe's rough scores are so far from any bar that better ones would agree.
-
-        Scores near the rule's own threshold are always refined, whichever ``threshold`` is in use.
-        A turned face's may still rise a long way.
-        """
-        if self.threshold is None or self.normalization is None:
+    def is_plainly_named(self, ranking: Ranking, threshold: float) -> bool:
+        """Whether one probe's rough scores are so far over every bar that better ones would be."""
+        if self.threshold is None:
             return False
-        best, second = ranking.scores[0], ranking.scores[1:2].max(initial=-math.inf)
-        low, high = sorted((threshold, self.threshold))
-        if best < low - _SETTLED_MARGIN:
-            return not is_turned
-        # The second bar is for a name that another face of the photo has too.
-        bars = high + _SETTLED_MARGIN, self.sure_score - ranking.crowding, second + _SETTLED_LEAD
-        return bool(best >= max(bars))
+        bars = (
+            max(threshold, self.threshold) + _SETTLED_MARGIN,
+            ranking.scores[1:2].max(initial=-math.inf) + _SETTLED_LEAD,
+            self.sure_score - ranking.crowding,  # for a name that another face of the photo has too
+        )
+        return bool(ranking.scores[0] >= max(bars))
+
+    def is_plainly_unknown(self, ranking: Ranking, threshold: float) -> bool:
+        """The same, under the threshold. Near the rule's own, scores are never left rough."""
+        return self.threshold is not None and bool(
+            ranking.scores[0] < min(threshold, self.threshold) - _SETTLED_MARGIN
+        )
 
     def pair_scores(self, scores: Array, edge_scores: Array) -> Array:
         """As if each were the only face enrolled."""

@@ -17,7 +17,6 @@ from crosspose.networks import sface
 from crosspose.networks.models import SFACE
 
 VECTOR_LENGTH = 128
-AMPLE_DETAIL = 80  # pixels of a face's height
 COVARIATES = "turned", "profile", "glasses", "sunglasses", "mask", "rendered"
 # Covariates as small as a vector's values cost its codes no precision, and do not shape a graph.
 _SEARCH_SCALES = np.array([1] * VECTOR_LENGTH + [0.25] * len(COVARIATES), np.float32)
