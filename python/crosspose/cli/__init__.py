@@ -69,7 +69,6 @@ def _options(
 
 
 def main() -> None:
-    warnings.filterwarnings("ignore", "ai-edge-litert support", FutureWarning)  # for Python 3.10
     app.pretty_exceptions_enable = False
     logging.getLogger("crosspose").addHandler(Messages())
     if sys.stdout:

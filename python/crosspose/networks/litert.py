@@ -3,14 +3,18 @@
 import os
 import tempfile
 import threading
+import warnings
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 
 import numpy as np
-from ai_edge_litert.interpreter import Interpreter
 
 from crosspose import _core
 from crosspose._arrays import Array
+
+with warnings.catch_warnings():
+    warnings.filterwarnings("ignore", "ai-edge-litert support", FutureWarning)  # for Python 3.10
+    from ai_edge_litert.interpreter import Interpreter
 
 _GREETING = b"INFO: Created TensorFlow Lite XNNPACK delegate for CPU.\n"
 _greeted, _redirecting = threading.Event(), threading.Lock()
