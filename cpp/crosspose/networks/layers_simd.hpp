@@ -36,7 +36,8 @@ constexpr Index kPanelWords = 4 * kPanel;  // in bytes
 
 constexpr bool fills_blocks(Index inputs) { return inputs == kRun || inputs % kBlock == 0; }
 
-constexpr Index panel_bytes(Index inputs) {
+// Static, as the kernels must share no inline function between instruction sets.
+static constexpr Index panel_bytes(Index inputs) {
   return sizeof(PanelHeader) + ((inputs + kBlock - 1) / kBlock + inputs / 4) * kPanelWords;
 }
 
