@@ -79,7 +79,7 @@ def test_only_scores_far_from_every_bar_are_settled(scores, crowding, threshold,
     ],
 )
 def test_a_large_jpeg_and_its_array_give_one_name(
-    recognizer, shared, tmp_path, monkeypatch, size, side, decodings
+    recognizer, network, shared, tmp_path, monkeypatch, size, side, decodings
 ):
     gallery, london = Gallery(tmp_path / "g.db", recognizer), shared / "data/london"
     for path in sorted(london.glob("neutral_front/*.jpg"))[:4]:
