@@ -10,7 +10,7 @@ from crosspose._arrays import Array, whole_number
 from crosspose.errors import FaceError
 from crosspose.faces.head_crop import HeadCrop, projected_mesh
 from crosspose.faces.quality import rejection_reason
-from crosspose.imaging.reading import ImageSource, digest_of, opened, read_image
+from crosspose.imaging.reading import ImageSource, opened, photo_digest, read_image
 from crosspose.imaging.warping import Photo
 from crosspose.landmarks.finder import FoundFace, find_faces, for_search
 from crosspose.landmarks.schemes import checked_landmarks
@@ -89,7 +89,7 @@ def faces_in(
         faces = _faces_of(photo, landmarks, min_face, quick)
         if not with_source:
             return faces
-        source = digest_of(readable)
+        source = photo_digest(readable)
     return [replace(face, source=source) for face in faces]
 
 

@@ -54,7 +54,7 @@ def read_image(readable: Readable, draft: Draft | None = None) -> Array:
     return readable if isinstance(readable, np.ndarray) else decode_image(readable, draft)
 
 
-def digest_of(readable: Readable) -> bytes:
+def photo_digest(readable: Readable) -> bytes:
     """The SHA-256 of the file or, where there is none, of the pixels."""
     if isinstance(readable, np.ndarray):
         return hashlib.sha256(readable.data).digest()
